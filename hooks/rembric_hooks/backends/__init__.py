@@ -1,0 +1,37 @@
+"""Backends, found through their manifests. A driver's module is imported only when it is in force."""
+
+import tomllib
+from importlib import import_module
+
+from rembric_hooks.errors import RembricError
+from rembric_hooks.events import Json
+from rembric_hooks.runtime import MANIFESTS
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from rembric_hooks.backends.base import Backend, Services
+
+DRIVERS = {
+    "none": "base:Backend",
+    "local": "local:LocalBackend",
+    "rembric": "rembric.backend:RembricBackend",
+    "mnemoverse": "mnemoverse:MnemoverseBackend",
+    "tools": "tools:ToolsBackend",
+}
+
+
+def backend_names() -> list[str]:
+    return sorted(path.stem for path in (MANIFESTS / "backends").glob("*.toml"))
+
+
+def backend_manifest(name: str) -> Json:
+    if name not in backend_names():
+        raise RembricError(f"there is no backend named {name!r}; choose from {', '.join(backend_names())}")
+    return tomllib.loads((MANIFESTS / "backends" / f"{name}.toml").read_text(encoding="utf-8"))
+
+
+def open_backend(services: "Services") -> "Backend":
+    manifest = backend_manifest(services.settings.backend.name)
+    module, _, name = DRIVERS[manifest["driver"]].partition(":")
+    driver: type[Backend] = getattr(import_module(f"{__name__}.{module}"), name)
+    return driver(services, manifest)

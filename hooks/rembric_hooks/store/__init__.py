@@ -1,0 +1,1 @@
+"""The embedded SQLite store: projects, sessions, memories and the outbox."""

@@ -1,0 +1,118 @@
+"""The SQLite file: opening it, its schema version, and transactions that many writers can share."""
+
+import os
+import sqlite3
+import threading
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Self
+
+from rembric_hooks.errors import RembricError
+from rembric_hooks.folders import make_private
+
+SCHEMA_VERSION = 1
+SCHEMA = Path(__file__).parent / "schema"
+BUSY_SECONDS = 10.0
+
+Parameters = Sequence[Any] | Mapping[str, Any]
+
+
+class StoreError(RembricError):
+    pass
+
+
+class Store:
+    """One connection, which threads take turns with."""
+
+    def __init__(self, path: Path, *, busy_seconds: float = BUSY_SECONDS) -> None:
+        self.path = path
+        self._busy_seconds = busy_seconds
+        self._lock = threading.RLock()
+        make_private(path.parent)
+        # Closing any descriptor of a file drops the process's locks on it, so an existing one is left alone.
+        if not path.exists():
+            os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
+        self.connection = sqlite3.connect(path, busy_seconds, isolation_level=None, check_same_thread=False)
+        self.connection.row_factory = sqlite3.Row
+        try:
+            self._prepare()
+        except BaseException:
+            self.connection.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        with self._lock:
+            self.connection.close()
+
+    def query(self, sql: str, parameters: Parameters = ()) -> list[sqlite3.Row]:
+        with self._lock:
+            return self.connection.execute(sql, parameters).fetchall()
+
+    def value(self, sql: str, parameters: Parameters = ()) -> Any:
+        """The first column of the first row, or None."""
+        rows = self.query(sql, parameters)
+        return rows[0][0] if rows else None
+
+    def execute(self, sql: str, parameters: Parameters = ()) -> sqlite3.Cursor:
+        with self._lock:
+            return self.connection.execute(sql, parameters)
+
+    def execute_many(self, sql: str, rows: Iterable[Parameters]) -> None:
+        with self._lock:
+            self.connection.executemany(sql, rows)
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Commit everything inside, or nothing. A nested one joins the outer."""
+        with self._lock:
+            if self.connection.in_transaction:
+                yield
+                return
+            self.connection.execute("BEGIN IMMEDIATE")
+            with self.connection:
+                yield
+
+    def _prepare(self) -> None:
+        version = self.value("PRAGMA user_version")
+        if version > SCHEMA_VERSION:
+            raise StoreError(f"{self.path} was written by a newer rembric-install; upgrade this one")
+        self.execute("PRAGMA synchronous = FULL")
+        self.execute("PRAGMA secure_delete = ON")
+        self.execute("PRAGMA foreign_keys = ON")
+        if version < SCHEMA_VERSION:
+            self._use_write_ahead_log()
+            self._create()
+
+    def _use_write_ahead_log(self) -> None:
+        # This switch does not wait for a busy file as other statements do.
+        deadline = time.monotonic() + self._busy_seconds
+        while True:
+            try:
+                self.query("PRAGMA journal_mode = WAL")
+                return
+            except sqlite3.OperationalError as error:
+                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.005)
+
+    def _create(self) -> None:
+        with self.transaction():
+            if self.value("PRAGMA user_version") == SCHEMA_VERSION:
+                return
+            # Statement by statement: ``executescript`` would commit first and let a second creator in.
+            for script in sorted(SCHEMA.glob("*.sql")):
+                statement = ""
+                for line in script.read_text(encoding="utf-8").splitlines(keepends=True):
+                    statement += line
+                    if sqlite3.complete_statement(statement):
+                        self.execute(statement)
+                        statement = ""
+            self.execute(f"PRAGMA user_version = {SCHEMA_VERSION}")

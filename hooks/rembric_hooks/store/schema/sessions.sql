@@ -1,0 +1,56 @@
+CREATE TABLE projects (
+    id INTEGER PRIMARY KEY,
+    key TEXT NOT NULL,  -- the newest of its keys
+    name TEXT NOT NULL
+);
+
+-- A project keeps its earlier keys, so that it survives `git init` and `git remote add`.
+CREATE TABLE project_keys (
+    key TEXT PRIMARY KEY,
+    project_id INTEGER NOT NULL REFERENCES projects ON DELETE CASCADE
+) WITHOUT ROWID;
+
+-- The repositories whose `.rembric` may name a project.
+CREATE TABLE project_members (
+    project_id INTEGER NOT NULL REFERENCES projects ON DELETE CASCADE,
+    repository TEXT NOT NULL,
+    PRIMARY KEY (project_id, repository)
+) WITHOUT ROWID;
+
+CREATE TABLE sessions (
+    host TEXT NOT NULL,
+    id TEXT NOT NULL,
+    project_id INTEGER NOT NULL,
+    folder TEXT NOT NULL,
+    host_pid INTEGER NOT NULL,
+    started_at REAL NOT NULL,
+    seen_at REAL NOT NULL,
+    ended_at REAL,
+    state TEXT NOT NULL,
+    extras TEXT NOT NULL,
+    PRIMARY KEY (host, id)
+);
+
+CREATE TABLE injections (
+    id INTEGER PRIMARY KEY,
+    host TEXT NOT NULL,
+    session_id TEXT NOT NULL,
+    at REAL NOT NULL,
+    event TEXT NOT NULL,
+    note_id TEXT NOT NULL,
+    text TEXT NOT NULL,
+    why TEXT NOT NULL
+);
+
+-- Events applied lately, with what they printed, so that a repeat changes nothing and prints the same.
+CREATE TABLE applied_events (
+    id TEXT PRIMARY KEY,
+    output TEXT NOT NULL
+) WITHOUT ROWID;
+
+CREATE TABLE events_seen (
+    host TEXT NOT NULL,
+    event TEXT NOT NULL,
+    at REAL NOT NULL,
+    PRIMARY KEY (host, event)
+) WITHOUT ROWID;

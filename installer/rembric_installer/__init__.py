@@ -1,0 +1,1 @@
+"""What runs when a person or a script asks: the installer, the doctor and ``rembric-memory``."""
