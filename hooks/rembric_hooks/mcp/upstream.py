@@ -1,0 +1,111 @@
+"""How a backend or the registry tells ``rembric-mcp`` where its tools are."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from importlib import import_module
+
+from rembric_hooks.errors import RembricError
+from rembric_hooks.events import Json
+from rembric_hooks.project import Project
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from rembric_hooks.backends.base import Services
+    from rembric_hooks.health import Check
+
+# By driver or registry name. The other drivers relay nothing: ``local`` is served here, ``none`` has no tools.
+UPSTREAMS = {
+    "rembric": "rembric.upstream:RembricUpstream",
+    "mnemoverse": "mnemoverse:MnemoverseUpstream",
+    "tools": "tools:ToolsUpstream",
+    "remembrance": "remembrance.upstream:RemembranceUpstream",
+}
+
+
+@dataclass(frozen=True)
+class Remote:
+    """A Streamable HTTP server. Equal targets share a connection, whatever their ``headers``."""
+
+    url: str
+    credentials: Mapping[str, str] = field(default_factory=dict, repr=False)  # headers kept out of all output
+    headers: Mapping[str, str] = field(default_factory=dict, compare=False)  # may differ from call to call
+
+
+@dataclass(frozen=True)
+class Child:
+    """A server on stdio. Equal targets share a process."""
+
+    command: tuple[str, ...]
+    environ: Mapping[str, str] = field(repr=False)  # the whole of its environment
+    cwd: str | None = None
+
+
+Target = Remote | Child
+
+
+@dataclass(frozen=True)
+class Caller:
+    """Who is calling, found afresh for each call. Credentials come from this ``environ``."""
+
+    host: str  # empty when unknown, as are the next two
+    session_id: str
+    folder: str
+    project: Project
+    environ: Mapping[str, str] = field(repr=False)
+
+
+class UpstreamError(RembricError):
+    """A server gave no usable answer. The message holds no credential, but may hold a URL or a path.
+
+    ``kind`` is safe to publish: ``unreachable``, ``timeout``, ``unauthorized``, ``http`` (any other bad
+    status), ``exited``, ``protocol``, ``too-large`` or ``cancelled``.
+    """
+
+    def __init__(self, kind: str, message: str, *, status: int = 0) -> None:
+        super().__init__(message)
+        self.kind = kind
+        self.status = status
+
+
+class Upstream:
+    """One lasts as long as the settings do, and is called from several threads.
+
+    It is never consulted for a project that is off.
+    """
+
+    def __init__(self, services: "Services", manifest: Json) -> None:
+        self.services = services
+        self.manifest = manifest
+
+    def target(self, caller: Caller) -> Target | None:
+        """Where this caller's requests go; None if the host reaches the server by itself.
+
+        Called for every request, so it should be quick. To refuse, raise ``RembricError``: the model is shown
+        its message, and nothing is sent.
+        """
+        raise NotImplementedError
+
+    def offers(self, tool: str) -> bool:
+        """A tool that is not offered is neither listed nor callable."""
+        return True
+
+    def arguments(self, caller: Caller, tool: str, arguments: Json) -> Json:
+        """A chance to complete or refuse one call, whose arguments are already redacted."""
+        return arguments
+
+    def explain(self, caller: Caller, error: UpstreamError) -> str:
+        """What the model is told when a call fails: the cause and the remedy."""
+        return str(error)
+
+    def checks(self, caller: Caller) -> Sequence["Check"]:
+        """For the doctor, besides the check that the server lists its tools."""
+        return ()
+
+    def close(self) -> None:
+        pass
+
+
+def open_upstream(driver: str, services: "Services", manifest: Json) -> Upstream:
+    module, _, name = UPSTREAMS[driver].partition(":")
+    upstream: type[Upstream] = getattr(import_module(f"rembric_hooks.backends.{module}"), name)
+    return upstream(services, manifest)
