@@ -1,0 +1,1 @@
+"""Reading what was typed and answered from the files in which hosts keep their sessions."""
