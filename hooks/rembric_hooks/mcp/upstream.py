@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from rembric_hooks.backends.base import Services
     from rembric_hooks.health import Check
 
-# By driver or registry name. The other drivers relay nothing: ``local`` is served here, ``none`` has no tools.
+# By driver or registry name. The other drivers relay nothing: ``local`` is served here, ``none`` is empty.
 UPSTREAMS = {
     "rembric": "rembric.upstream:RembricUpstream",
     "mnemoverse": "mnemoverse:MnemoverseUpstream",
@@ -52,6 +52,7 @@ class Caller:
     folder: str
     project: Project
     environ: Mapping[str, str] = field(repr=False)
+    project_id: int | None = None  # the store's row, where the hooks have settled it for this session
 
 
 class UpstreamError(RembricError):
