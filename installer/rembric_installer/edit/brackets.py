@@ -1,0 +1,141 @@
+"""Editing what lies between brackets, where commas part the entries and comments may be anywhere."""
+
+import re
+from abc import abstractmethod
+from collections import Counter
+
+from rembric_installer.edit.hints import Hints
+from rembric_installer.edit.operations import Change
+from rembric_installer.edit.source import NEWLINE, Source, Span, without_final_newline
+from rembric_installer.edit.style import Style
+from rembric_installer.edit.values import Key, dotted
+
+
+class BracketSource(Source):
+    @property
+    @abstractmethod
+    def comment(self) -> re.Pattern[str]: ...
+
+    @abstractmethod
+    def entries(self, span: Span) -> tuple[int, list[Span]]:
+        """Where a container's opening bracket is, and its entries."""
+
+    def rewritten(self, span: Span, change: Change, style: Style, hints: Hints) -> str:
+        """The new text of the value at ``span``."""
+        if not change.is_within:
+            return self._replacement(span, change, style, hints)
+        opener, entries = self.entries(span)
+        row = Row(self.text, opener, entries, span.end - 1, self.comment)
+        if row.is_blank():
+            return self._replacement(span, change, style, hints)
+        style = self._style_within(row, opener, entries, style)
+        places = self.places(span, entries, change)
+        for key, child in change.changed.items():
+            entry = entries[places[key]]
+            value = self.rewritten(entry, child, style, hints)
+            row.items[places[key]] = self.text[entry.lead : entry.start] + value
+        for key, value in change.added:
+            row.append(style.entry(key, value), style)
+        for place in sorted((places[key] for key in change.removed), reverse=True):
+            row.remove(place, self.comments(entries[place].lead, entries[place].end), style.margin)
+        if row.is_blank():
+            return self._replacement(span, change, style, hints)
+        return self.text[span.start : opener + 1] + row.joined() + self.text[span.end - 1]
+
+    def places(self, span: Span, entries: list[Span], change: Change) -> dict[Key, int]:
+        """Where each key's entry is. Of two with one key the last counts, as it does for the hosts."""
+        places = {entry.key: place for place, entry in enumerate(entries)}
+        counts = Counter(entry.key for entry in entries) if len(places) < len(entries) else Counter()
+        for key in (*change.changed, *change.removed):
+            name = dotted((*change.path, key))
+            if key not in places:
+                raise self.error(f"{name} comes from a merge key (<<); write it out in place", span.start)
+            if counts[key] > 1 and key not in change.changed:
+                raise self.error(f"{name} is there twice; remove one", entries[places[key]].lead)
+        return places
+
+    def style_of(self, span: Span, style: Style) -> Style:
+        """The style for what replaces ``span``: a string keeps its kind of quote."""
+        first = self.text[span.start : span.end][:1]
+        return style._replace(quote=first) if first in ("'", '"') else style
+
+    def _replacement(self, span: Span, change: Change, style: Style, hints: Hints) -> str:
+        if not self.comments(span.start, span.end):
+            hints.note_spelling(change.old, change.path, self.text[span.start : span.end])
+        spelling = hints.take_spelling(change.new, change.path)
+        return self.style_of(span, style).value(change.new) if spelling is None else spelling
+
+    def _style_within(self, row: "Row", opener: int, entries: list[Span], style: Style) -> Style:
+        last_comma = "," if row.comma_in(row.gaps[-1]) is not None else ""
+        if entries and self.starts_line(entries[-1].lead):
+            margin = self.newline + self.indent_at(entries[-1].lead)
+            return style._replace(margin=margin, last_comma=last_comma, on_own_line=True)
+        if NEWLINE.search(row.gaps[-1]) and self.comment.search(row.gaps[-1]):
+            margin = self.newline + self.indent_at(opener) + (style.step or "  ")
+            return style._replace(margin=margin, last_comma=last_comma, on_own_line=True)
+        padding = style.padding
+        if self.text[opener] == "{":
+            padding = " " if row.gaps[0] == " " else ""
+        space = {",": "", ", ": " "}.get(row.gaps[1], style.space) if len(entries) > 1 else style.space
+        return style._replace(step=None, padding=padding, space=space, on_own_line=False)
+
+
+class Row:
+    """A container's inside: ``gaps[0] items[0] gaps[1] ... gaps[-1]``. ``remove`` undoes ``append``."""
+
+    def __init__(self, text: str, opener: int, entries: list[Span], closer: int, comment: re.Pattern[str]):
+        self.comment = comment
+        self.items = [text[entry.lead : entry.end] for entry in entries]
+        starts = [opener + 1, *(entry.end for entry in entries)]
+        ends = [*(entry.lead for entry in entries), closer]
+        self.gaps = [text[start:end] for start, end in zip(starts, ends, strict=True)]
+
+    def is_blank(self) -> bool:
+        return not self.items and not self.gaps[0].strip()
+
+    def joined(self) -> str:
+        return "".join(map(str.__add__, self.gaps, [*self.items, ""]))
+
+    def comma_in(self, gap: str) -> int | None:
+        place = self._masked(gap).find(",")
+        return None if place < 0 else place
+
+    def append(self, item: str, style: Style) -> None:
+        """Add an entry after any comments at the end, so that each stays with what it was written for."""
+        gap = self.gaps[-1]
+        cut = len(self._masked(gap).rstrip(" \t\r\n"))
+        if style.on_own_line and (line_end := NEWLINE.search(gap, cut)):
+            cut = line_end.start()
+        before = gap[:cut] + (style.margin if style.on_own_line else style.space)
+        if self.comma_in(gap) is not None:
+            self.gaps[-1:] = [before, "," + gap[cut:]]
+        else:
+            self.gaps[-1:] = ["," + before if self.items else before, gap[cut:]]
+        self.items.append(item)
+
+    def remove(self, place: int, comments: list[str], margin: str) -> None:
+        before, after = self.gaps[place : place + 2]
+        if (comma := self.comma_in(after)) is not None:
+            after = after[:comma] + after[comma + 1 :]
+        elif (comma := self.comma_in(before)) is not None:
+            before = before[:comma] + before[comma + 1 :]
+        if comments:
+            before = (before or " ") + "".join(comment + margin for comment in comments)
+        del self.items[place]
+        self.gaps[place : place + 2] = [self._closed_up(before, after, is_last=place == len(self.items))]
+
+    def _closed_up(self, before: str, after: str, *, is_last: bool) -> str:
+        """Join the gaps around a removed entry, less the space or the line that it stood on."""
+        rest = after.lstrip(" \t")
+        bare = before.rstrip(" \t")
+        had_own_line = bare.endswith(("\n", "\r"))
+        if NEWLINE.match(rest):
+            return without_final_newline(bare) + rest if had_own_line else bare + after
+        if rest or not is_last:
+            return before + (rest if before or not rest else after)
+        # The closing bracket follows at once, and must not end up inside a line comment.
+        head = without_final_newline(bare)
+        return (head if self._masked(head + "]").endswith("]") else before) + after
+
+    def _masked(self, gap: str) -> str:
+        return self.comment.sub(lambda found: "c" * len(found[0]), gap)
