@@ -17,14 +17,20 @@ from rembric_hooks.limits import KB, REPLY_BYTES
 from rembric_hooks.mcp.protocol import (
     RequestId,
     RpcError,
+    cancellation,
     decode,
     encode,
-    notification,
     outcome_of,
     read_frames,
 )
-from rembric_hooks.mcp.sse import too_large
-from rembric_hooks.mcp.transport import Call, Receive, SessionLostError, in_background, without_secrets
+from rembric_hooks.mcp.transport import (
+    Call,
+    Receive,
+    SessionLostError,
+    in_background,
+    too_large,
+    without_secrets,
+)
 from rembric_hooks.mcp.upstream import Child, UpstreamError
 from rembric_hooks.redact import redact
 
@@ -65,7 +71,7 @@ class ChildTransport:
         with self._lock:
             waiting = self._calls.pop(message["id"], None)
         if waiting:
-            self.send(notification("notifications/cancelled", {"requestId": message["id"]}))
+            self.send(cancellation(message))
 
     def listen(self) -> None:
         """The child's output is always read."""
@@ -97,7 +103,7 @@ class ChildTransport:
         with stdout:
             for frame in read_frames(stdout, REPLY_BYTES):
                 if len(frame) > REPLY_BYTES:
-                    self._fail_all(too_large(REPLY_BYTES))  # there is no telling whose reply it was
+                    self._fail_all(too_large())  # there is no telling whose reply it was
                 else:
                     self._dispatch(frame)
         self.close()

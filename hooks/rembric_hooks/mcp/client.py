@@ -10,8 +10,7 @@ from rembric_hooks.events import Json
 from rembric_hooks.limits import REPLY_BYTES
 from rembric_hooks.mcp.connection import Connection, Peer
 from rembric_hooks.mcp.protocol import encode, member, objects
-from rembric_hooks.mcp.sse import too_large
-from rembric_hooks.mcp.transport import Call, SessionLostError, in_background
+from rembric_hooks.mcp.transport import Call, SessionLostError, in_background, too_large
 from rembric_hooks.mcp.upstream import Remote, Target, UpstreamError
 
 # How long a failure to connect stands before another try. Rembric locks out an address that keeps failing
@@ -87,7 +86,7 @@ class Client:
                 return tools
             params = {"cursor": page["nextCursor"]}
             if (size := size + len(encode(page))) > REPLY_BYTES:
-                raise too_large(REPLY_BYTES)
+                raise too_large()
 
     def request(self, method: str, params: Json, call: Call) -> Json:
         try:

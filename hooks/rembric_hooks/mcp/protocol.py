@@ -57,6 +57,10 @@ def notification(method: str, params: Json) -> Json:
     return {"jsonrpc": "2.0", "method": method, "params": params}
 
 
+def cancellation(message: Json) -> Json:
+    return notification("notifications/cancelled", {"requestId": message["id"]})
+
+
 def response(request_id: RequestId | None, outcome: Json | RpcError) -> Json:
     if not isinstance(outcome, RpcError):
         return {"jsonrpc": "2.0", "id": request_id, "result": outcome}

@@ -8,6 +8,7 @@ from typing import Any, Protocol
 
 from rembric_hooks.errors import RembricError
 from rembric_hooks.events import Json
+from rembric_hooks.limits import MB, REPLY_BYTES
 from rembric_hooks.mcp.upstream import UpstreamError
 
 SHORTEST_SECRET = 8
@@ -54,7 +55,8 @@ class SessionLostError(UpstreamError):
 
 
 class Transport(Protocol):
-    alive: bool
+    @property
+    def alive(self) -> bool: ...
 
     def request(self, message: Json, call: Call) -> None:
         """Returns at once, and later settles the call."""
@@ -69,6 +71,12 @@ class Transport(Protocol):
         """Start receiving what a server of the handshake era says outside any request."""
 
     def close(self) -> None: ...
+
+
+def too_large() -> UpstreamError:
+    return UpstreamError(
+        "too-large", f"the server's reply is larger than the limit of {REPLY_BYTES // MB} MB"
+    )
 
 
 def in_background(work: Callable[..., object], *arguments: Any) -> None:

@@ -29,6 +29,10 @@ class Remote:
     url: str
     credentials: Mapping[str, str] = field(default_factory=dict, repr=False)  # headers kept out of all output
     headers: Mapping[str, str] = field(default_factory=dict, compare=False)  # may differ from call to call
+    private_http: bool = False  # allows plain HTTP on private networks as well as on loopback
+    environ: Mapping[str, str] = field(
+        default_factory=dict, repr=False, compare=False
+    )  # proxies, certificates
 
 
 @dataclass(frozen=True)
