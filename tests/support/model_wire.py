@@ -1,4 +1,4 @@
-"""One scripted answer in the three wire formats: Anthropic Messages, OpenAI Responses and Chat Completions."""
+"""One scripted answer in each wire format: Anthropic Messages, OpenAI Responses and Chat Completions."""
 
 import json
 import uuid
