@@ -1,0 +1,115 @@
+"""What a new context should know: where work left off, what is unfinished, and what stands."""
+
+from dataclasses import dataclass, replace
+from itertools import chain, zip_longest
+
+from rembric_hooks.store import index
+from rembric_hooks.store.database import Store
+from rembric_hooks.store.memories import session_summary
+from rembric_hooks.store.passages import left_open, opening, settled
+from rembric_hooks.store.records import Kind, Memory
+from rembric_hooks.store.turns import Conversation
+
+SESSIONS, STANDING = 3, 8
+LOOK_BACK = 600  # turns; sessions that ended before so many others are not the last ones
+LINE = 180
+SUBSTANTIAL = 80  # a turn shorter than this, such as a thank-you, does not say where work stood
+
+
+@dataclass(frozen=True)
+class Item:
+    memory: Memory
+    label: str
+    text: str
+
+
+def brief(store: Store, conversation: Conversation, *, compacted: bool = False) -> list[Item]:
+    """The most important first, since the end may not fit."""
+    own = _established(store, conversation) if compacted else []
+    latest, *earlier = [
+        _left_off(store, each, "last session") for each in last_sessions(store, conversation)
+    ] or [[]]
+    standing = _standing(store, conversation.project_id)
+    older = [replace(items[0], label="earlier session") for items in earlier if items]
+    ordered = (*own, *latest, *standing[:4], *older[:1], *standing[4:], *older[1:])
+    items: dict[str, Item] = {}
+    for item in ordered:
+        items.setdefault(item.memory.id, item)
+    return list({item.text: item for item in items.values()}.values())
+
+
+def last_sessions(store: Store, current: Conversation, most: int = SESSIONS) -> list[Conversation]:
+    """The project's other sessions, the one that was active last first."""
+    recent = """SELECT * FROM (SELECT host, session, created_at FROM memories
+        WHERE project_id = :project_id AND kind = '{}' ORDER BY created_at DESC LIMIT {})"""
+    sql = f"""SELECT host, session FROM ({recent.format(Kind.TURN, LOOK_BACK)}
+            UNION ALL {recent.format(Kind.SUMMARY, 2 * most + 2)})
+        WHERE (host, session) != (:host, :session) GROUP BY 1, 2 ORDER BY max(created_at) DESC LIMIT {most:d}"""
+    return [Conversation(current.project_id, *row) for row in store.query(sql, vars(current))]
+
+
+def _left_off(store: Store, conversation: Conversation, label: str) -> list[Item]:
+    summary = session_summary(store, **vars(conversation))
+    turns = _latest(store, conversation, Kind.TURN, 3)
+    turn = max(turns, key=lambda each: len(each.content) >= SUBSTANTIAL, default=None)
+    items = [Item(summary, label, _with_open_work(summary.content, 2 * LINE))] if summary else []
+    if turn and not (summary and summary.created_at >= turn.created_at):
+        prompt, answer = turn.exchange
+        outcome = f"Answer: {_with_open_work(answer, LINE)}" if answer else "(not answered)"
+        items.append(Item(turn, label, f"{opening(prompt, LINE)} {outcome}".strip()))
+    return items
+
+
+def _with_open_work(text: str, length: int) -> str:
+    unfinished = left_open(text)
+    if not unfinished or len(text) <= length:
+        return opening(text, length)
+    return f"{opening(text[: -len(unfinished)], length * 2 // 3)} {opening(unfinished, LINE)}".strip()
+
+
+def _established(store: Store, conversation: Conversation) -> list[Item]:
+    saved = [_saved(each) for each in _latest(store, conversation, Kind.SAVED, 4)]
+    first, last = index.thread_range(store, conversation.project_id, conversation.host, conversation.session)
+    return [*_left_off(store, conversation, "this session"), *saved, *_told(store, first, last)]
+
+
+def _standing(store: Store, project_id: int) -> list[Item]:
+    """Some of each sort, so that many of one do not crowd out the others."""
+    newest = f"""SELECT * FROM memories INDEXED BY {{}} WHERE kind = 'memory' AND status = 'active' AND {{}}
+        ORDER BY created_at DESC LIMIT {STANDING}"""
+    by_type = newest.format("memories_by_type", "type = ? AND project_id = ?")
+    user = f"""SELECT * FROM memories WHERE address < {1 << index.SHELF_BITS} AND status = 'active'
+        ORDER BY address DESC LIMIT {STANDING}"""
+    sorts = [
+        store.query(by_type, ("project", project_id)),
+        store.query(user),
+        *(store.query(by_type, (each, project_id)) for each in ("feedback", "procedural", "reference")),
+    ]
+    rows = [row for row in chain.from_iterable(zip_longest(*sorts)) if row][:STANDING]
+    saved = [_saved(Memory.from_row(row)) for row in rows]
+    told = _told(store, *index.shelf_range(project_id))
+    return [*saved[:3], *told[:1], *saved[3:], *told[1:]][:STANDING]
+
+
+def _saved(memory: Memory) -> Item:
+    label = {"project": "decision", "user": "preference"}.get(memory.type, memory.type)
+    titled = memory.title and len(memory.content) > LINE and not memory.content.startswith(memory.title)
+    return Item(
+        memory, label, opening(f"{memory.title}: {memory.content}" if titled else memory.content, LINE)
+    )
+
+
+def _told(store: Store, first: int, last: int) -> list[Item]:
+    """What the user settled in plain words, whether or not the model saved it."""
+    sql = """SELECT memories.* FROM memory_index CROSS JOIN memories ON address = memory_index.rowid
+        WHERE memory_index MATCH ? AND memory_index.rowid BETWEEN ? AND ? AND status = 'active'
+        ORDER BY memory_index.rowid DESC LIMIT 4"""
+    turns = map(Memory.from_row, store.query(sql, (f'"{index.DECISION}"', first, last)))
+    return [Item(turn, "user said", opening(" ".join(settled(turn.exchange[0])), LINE)) for turn in turns]
+
+
+def _latest(store: Store, conversation: Conversation, kind: Kind, most: int) -> list[Memory]:
+    sql = """SELECT * FROM memories INDEXED BY memories_by_session WHERE session = :session AND session != ''
+        AND host = :host AND project_id = :project_id AND kind = :kind AND status = 'active'
+        ORDER BY address DESC LIMIT :most"""
+    return list(map(Memory.from_row, store.query(sql, vars(conversation) | {"kind": kind, "most": most})))

@@ -1,0 +1,131 @@
+"""Writing memories together with their index entries, and reading the index.
+
+A memory's address holds, from the top bit down: its shelf (its project, or the one that all ``user``
+memories share), its thread (its session), whether it was saved on purpose, and its position in the thread.
+So the index alone tells the ranking which matches are in the project, in one session, or next to each other.
+"""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from rembric_hooks.store.database import Store
+from rembric_hooks.store.passages import settled
+from rembric_hooks.store.periods import MARK, date_terms
+from rembric_hooks.store.records import Kind, Memory
+from rembric_hooks.store.terms import implied, terms
+
+POSITION_BITS = 20
+SAVED_BIT = 1 << POSITION_BITS
+THREAD_STEP = SAVED_BIT << 1
+SHELF_BITS = 45
+USER_SHELF = 0
+DECISION = f"{MARK}decision"  # the term of a turn in which the user settled something
+
+INSERT = """INSERT INTO memories VALUES (:address, :id, :project_id, :kind, :type, :status, :host, :session,
+    :created_at, :topic_key, :title, :tags, :files, :terms, :content)"""
+IN_ADDRESSES = "address IN (SELECT value FROM json_each(?))"
+
+
+def shelf_of(memory: Memory) -> int:
+    return USER_SHELF if memory.kind == Kind.SAVED and memory.type == "user" else memory.project_id
+
+
+def shelf_range(shelf: int) -> tuple[int, int]:
+    return shelf << SHELF_BITS, ((shelf + 1) << SHELF_BITS) - 1
+
+
+def thread_range(store: Store, project_id: int, host: str, session: str) -> tuple[int, int]:
+    """Where a session's turns lie."""
+    last = _thread_end(store, (session, host, project_id, Kind.TURN))
+    return last - last % SAVED_BIT, last
+
+
+def last_address(store: Store, first: int, last: int) -> int:
+    sql = "SELECT max(address) FROM memories WHERE address BETWEEN ? AND ?"
+    return store.value(sql, (first, last)) or first
+
+
+def insert(store: Store, memories: Sequence[Memory]) -> None:
+    """Add finished records, each after the last of its session. The caller holds a transaction."""
+    _write(store, dict(zip(_addresses(store, memories), memories, strict=True)))
+
+
+def rewrite(store: Store, address: int, memory: Memory) -> None:
+    delete(store, [address])
+    _write(store, {address: memory})
+
+
+def delete(store: Store, addresses: Sequence[int]) -> None:
+    listed = (json.dumps(addresses),)
+    sizes = f"""SELECT address >> {SHELF_BITS}, -count(*), -sum(length(terms)) FROM memories
+        WHERE {IN_ADDRESSES} GROUP BY 1"""
+    _resize(store, [tuple(row) for row in store.query(sizes, listed)])
+    store.execute(
+        f"""INSERT INTO memory_index (memory_index, rowid, terms)
+            SELECT 'delete', address, terms FROM memories WHERE {IN_ADDRESSES}""",
+        listed,
+    )
+    store.execute(f"DELETE FROM memories WHERE {IN_ADDRESSES}", listed)
+
+
+def _write(store: Store, placed: dict[int, Memory]) -> None:
+    # In order, since the index starts a new segment whenever an address is lower than the last.
+    rows = [_row(address, placed[address]) for address in sorted(placed)]
+    store.execute_many(INSERT, rows)
+    store.execute_many("INSERT INTO memory_index (rowid, terms) VALUES (:address, :terms)", rows)
+    counts, characters = Counter[int](), Counter[int]()
+    for row in rows:
+        counts[row["address"] >> SHELF_BITS] += 1
+        characters[row["address"] >> SHELF_BITS] += len(row["terms"])
+    _resize(store, [(shelf, count, characters[shelf]) for shelf, count in counts.items()])
+
+
+def _resize(store: Store, changes: list[tuple[int, ...]]) -> None:
+    store.execute_many(
+        """INSERT INTO shelves VALUES (?, ?, ?) ON CONFLICT DO UPDATE
+           SET memories = memories + excluded.memories, characters = characters + excluded.characters""",
+        changes,
+    )
+
+
+def _row(address: int, memory: Memory) -> dict[str, Any]:
+    found = terms(" ".join((memory.title, memory.topic_key, *memory.tags, *memory.exchange, *memory.files)))
+    marks = date_terms(memory.created_at)
+    if memory.kind == Kind.TURN and settled(memory.exchange[0]):
+        marks.append(DECISION)
+    return vars(memory) | {
+        "address": address,
+        "tags": json.dumps(memory.tags, ensure_ascii=False) if memory.tags else "[]",
+        "files": json.dumps(memory.files, ensure_ascii=False) if memory.files else "[]",
+        "terms": " ".join(["", *found, *implied(found), *marks, ""]),
+    }
+
+
+def _addresses(store: Store, memories: Sequence[Memory]) -> list[int]:
+    shelf_ends: dict[int, int] = {}
+    thread_ends: dict[tuple[object, ...], int] = {}
+    addresses = []
+    for memory in memories:
+        shelf = shelf_of(memory)
+        threaded = bool(memory.session) and shelf != USER_SHELF
+        thread = (memory.session, memory.host, memory.project_id, memory.kind)
+        end = threaded and (thread_ends.get(thread) or _thread_end(store, thread))
+        if end and (end + 1) % SAVED_BIT:
+            address = end + 1
+        else:
+            shelf_end = shelf_ends.get(shelf) or last_address(store, *shelf_range(shelf))
+            shelf_ends[shelf] = shelf_end - shelf_end % THREAD_STEP + THREAD_STEP
+            address = shelf_ends[shelf] + SAVED_BIT * (memory.kind == Kind.SAVED)
+        if threaded:
+            thread_ends[thread] = address
+        addresses.append(address)
+    return addresses
+
+
+def _thread_end(store: Store, thread: tuple[object, ...]) -> int:
+    sql = f"""SELECT address FROM memories INDEXED BY memories_by_session
+        WHERE session = ? AND session != '' AND host = ? AND project_id = ? AND kind = ?
+        AND address >= {1 << SHELF_BITS} ORDER BY address DESC LIMIT 1"""
+    return store.value(sql, thread) or 0

@@ -1,0 +1,152 @@
+"""Saving, reading and archiving memories and session summaries."""
+
+import json
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from rembric_hooks.errors import RembricError
+from rembric_hooks.limits import KB, MEMORY_BYTES
+from rembric_hooks.privacy import clean
+from rembric_hooks.store import index
+from rembric_hooks.store.database import Store
+from rembric_hooks.store.records import TYPES, Filter, Kind, Memory, make_id
+
+PAGE = 500
+OWN_SUMMARY, COMPACTION_SUMMARY = "summary", "compaction"
+LATEST_DATE = 253_370_000_000  # in the year 9998, the last that every time zone can show
+
+
+class BadMemoryError(RembricError):
+    """A memory that cannot be stored as it is."""
+
+
+def cleaned(memory: Memory) -> Memory:
+    """The memory as it may be stored: checked, and with its secrets removed."""
+    texts = (memory.content, memory.title, memory.topic_key, *memory.tags, *memory.files)
+    size = len("".join(texts).encode(errors="replace"))
+    if size > MEMORY_BYTES:
+        raise BadMemoryError(
+            f"a memory holds at most {MEMORY_BYTES // KB} KB, and this is {size:,} bytes; split it"
+        )
+    if memory.kind == Kind.SAVED and memory.type not in TYPES:
+        raise BadMemoryError(f"{memory.type!r} is not a type of memory; choose from {', '.join(TYPES)}")
+    if not 0 <= memory.created_at < LATEST_DATE:
+        raise BadMemoryError("a memory's date must lie between 1970 and 9998")
+    if not (content := clean(memory.content)).strip():
+        raise BadMemoryError("a memory needs some content")
+    return replace(
+        memory,
+        content=content,
+        title=memory.title and clean(memory.title),
+        topic_key=memory.topic_key and clean(memory.topic_key),
+        tags=tuple(map(clean, memory.tags)),
+        files=tuple(map(clean, memory.files)),
+    )
+
+
+def save_memory(store: Store, memory: Memory) -> Memory:
+    """Store a new memory, which supersedes any other with its ``topic_key``."""
+    memory = replace(cleaned(memory), id=memory.id or make_id(), created_at=memory.created_at or time.time())
+    with store.transaction():
+        index.insert(store, [memory])
+        settle_topic(store, memory)
+    return memory
+
+
+def settle_topic(store: Store, memory: Memory) -> None:
+    """Leave only the newest memory on this one's topic active."""
+    if memory.topic_key:
+        holders = """SELECT address FROM memories INDEXED BY memories_by_topic
+            WHERE topic_key = ? AND topic_key != '' AND status = 'active'
+            AND (project_id = ? OR address >> ? = ?) ORDER BY created_at DESC, address DESC LIMIT -1 OFFSET 1"""
+        store.execute(
+            f"UPDATE memories SET status = 'superseded' WHERE address IN ({holders})",
+            (memory.topic_key, memory.project_id, index.SHELF_BITS, index.shelf_of(memory)),
+        )
+
+
+def save_summary(
+    store: Store, project_id: int, host: str, session: str, text: str, *, title: str = "", own: bool = True
+) -> Memory:
+    """Replace a session's summary. The model's ``own`` and a compaction's are kept apart."""
+    source = OWN_SUMMARY if own else COMPACTION_SUMMARY
+    summary = Memory(
+        text, project_id, kind=Kind.SUMMARY, type=source, title=title, host=host, session=session
+    )
+    earlier = Filter(project_id, kind=Kind.SUMMARY, type=source, host=host, session=session, status=None)
+    with store.transaction():
+        if session:
+            index.delete(store, addresses(store, earlier))
+        return save_memory(store, summary)
+
+
+def session_summary(store: Store, project_id: int, host: str, session: str) -> Memory | None:
+    """The model's own summary, else a compaction's."""
+    found = list_memories(store, Filter(project_id, kind=Kind.SUMMARY, host=host, session=session))
+    return min(found, key=lambda summary: summary.type != OWN_SUMMARY, default=None)
+
+
+def get_memories(store: Store, ids: Sequence[str], project_id: int | None = None) -> list[Memory]:
+    """Those that exist, in the order asked for, whatever their status. A project sees its own and the user's."""
+    found = {row["id"]: row for row in store.query(*_by_ids("*", ids, project_id))}
+    return [Memory.from_row(found[each]) for each in dict.fromkeys(ids) if each in found]
+
+
+def addresses_of(store: Store, ids: Sequence[str], project_id: int | None) -> list[int]:
+    return list(dict(map(tuple, store.query(*_by_ids("id, address", ids, project_id)))).values())
+
+
+def _by_ids(columns: str, ids: Sequence[str], project_id: int | None) -> tuple[str, dict[str, object]]:
+    # Where projects share an id, the row that comes last is the one meant.
+    condition, values = Filter(project_id, with_user=True, status=None).sql()
+    sql = f"""SELECT {columns} FROM (SELECT value FROM json_each(:ids)) CROSS JOIN memories ON id = value
+        WHERE {condition} ORDER BY project_id = :project_id"""
+    return sql, values | {"ids": json.dumps(list(ids))}
+
+
+def archive_memory(store: Store, memory_id: str, project_id: int | None = None) -> bool:
+    """Keep a memory out of recall and of searches that do not ask for it. False if there is none."""
+    with store.transaction():
+        found = addresses_of(store, [memory_id], project_id)
+        store.execute(
+            f"UPDATE memories SET status = 'archived' WHERE {index.IN_ADDRESSES}", (json.dumps(found),)
+        )
+    return bool(found)
+
+
+def list_memories(store: Store, where: Filter, *, limit: int = 50, offset: int = 0) -> list[Memory]:
+    """The newest first."""
+    return list(
+        load_memories(store, addresses(store, where, f"DESC, address DESC LIMIT {limit:d} OFFSET {offset:d}"))
+    )
+
+
+def iterate_memories(store: Store, where: Filter) -> Iterator[Memory]:
+    """All of them, the oldest first, a page in memory at a time."""
+    return load_memories(store, addresses(store, where))
+
+
+def count_memories(store: Store, where: Filter) -> int:
+    condition, values = where.sql()
+    return int(store.value(f"SELECT count(*) FROM memories WHERE {condition}", values))
+
+
+def mark_pushed(store: Store, memory: Memory, server: str) -> None:
+    """From now on ``Filter(not_pushed_to=server)`` leaves this memory out."""
+    sql = "INSERT OR IGNORE INTO pushed SELECT address, ? FROM memories WHERE id = ? AND project_id = ?"
+    store.execute(sql, (server, memory.id, memory.project_id))
+
+
+def addresses(store: Store, where: Filter, order: str = "ASC, address") -> list[int]:
+    condition, values = where.sql()
+    # Left to itself, SQLite reads a whole project in order of time to find one session.
+    source = "memories INDEXED BY memories_by_session" if where.session else "memories"
+    sql = f"SELECT address FROM {source} WHERE {condition} ORDER BY created_at {order}"
+    return [row[0] for row in store.query(sql, values)]
+
+
+def load_memories(store: Store, found: list[int]) -> Iterator[Memory]:
+    sql = "SELECT memories.* FROM json_each(?) CROSS JOIN memories ON address = value"
+    for start in range(0, len(found), PAGE):
+        yield from map(Memory.from_row, store.query(sql, (json.dumps(found[start : start + PAGE]),)))

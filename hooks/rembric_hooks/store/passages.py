@@ -1,0 +1,68 @@
+"""The sentences of a memory that are worth showing: those that match, settle something, or leave it open."""
+
+import re
+from collections.abc import Mapping
+
+SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[^a-z\s])|(?<=[。！？])|\n")
+SETTLES = re.compile(
+    r"""\b(?:decided|decision|agreed|settled\ on|we\ (?:chose|picked|use|only|will\ use)|we'll\ (?:use|go|keep)
+    |(?:go|going|went|stick|sticking)\ with|let's\ (?:use|standardi[sz]e|settle)|from\ now\ on|going\ forward
+    |(?:i|we)\ prefer|remember\ that|remember:|(?:convention|rule|policy)(?:\ is|:)|must\ (?:always|never|not)
+    |do(?:n't|\ not)\ ever|switch(?:ed|ing)\ to|moved\ to|no\ longer)|(?:^|[.,;:]\ |please\ |we\ )(?:always|never)\b""",
+    re.VERBOSE | re.MULTILINE,
+)
+LEAVES_OPEN = re.compile(
+    r"""\b(?:todo|unfinished|next\ steps?|next:|not\ yet|remaining|remains?\ to|left\ to\ do|follow-up|blocked
+    |still\ (?:need|fail|to\ do|open|missing|broken)|open\ questions?|have(?:n't|\ not)\ yet)""",
+    re.VERBOSE,
+)
+GAP = " … "
+
+
+def sentences(text: str) -> list[str]:
+    return [sentence for each in SENTENCE_END.split(text) if (sentence := each.strip())]
+
+
+def settled(text: str) -> list[str]:
+    """The sentences that state a decision or a preference."""
+    if not SETTLES.search(text.lower()):
+        return []
+    return [each for each in sentences(text) if SETTLES.search(each.lower()) and not each.endswith("?")]
+
+
+def left_open(text: str) -> str:
+    """From the first sentence that speaks of unfinished work."""
+    lowered = text.lower()
+    if not (match := LEAVES_OPEN.search(lowered)):
+        return ""
+    start = max(lowered.rfind(mark, 0, match.start()) + len(mark) for mark in (". ", "\n"))
+    return text[start if start > 1 else 0 :]
+
+
+def opening(text: str, length: int) -> str:
+    """The start of a text, on one line."""
+    line = " ".join(text[: 2 * length].split())
+    if len(line) <= length and len(text) <= 2 * length:
+        return line
+    whole_words = line[:length].rpartition(" ")[0]
+    return (whole_words if len(whole_words) > length // 2 else line[:length]) + "…"
+
+
+def excerpt(text: str, wanted: Mapping[str, float], length: int) -> str:
+    """The sentences that hold most of the wanted fragments, and their neighbours while there is room."""
+    if len(text) <= length:
+        return opening(text, length)
+    parts = sentences(text)
+    worth = [sum(weight for each, weight in wanted.items() if each in part) for part in map(str.lower, parts)]
+    best = worth.index(max(worth))
+    if len(parts[best]) > length:
+        found = (parts[best].lower().find(each) for each in sorted(wanted, key=lambda each: -wanted[each]))
+        start = next((at for at in found if at >= 0), 0) - length // 3
+        return opening(f"…{parts[best][start:]}" if start > 0 else parts[best], length)
+    chosen: list[int] = []
+    for at in sorted(range(len(parts)), key=lambda at: (-worth[at], at < best, abs(at - best))):
+        if (worth[at] or at - 1 in chosen or at + 1 in chosen) and len(parts[at]) <= length:
+            chosen.append(at)
+            length -= len(parts[at]) + len(GAP)
+    joined = "".join((" " if at - 1 in chosen else GAP) + parts[at] for at in sorted(chosen))
+    return " ".join(joined.removeprefix(GAP).split())

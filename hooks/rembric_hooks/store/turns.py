@@ -1,0 +1,156 @@
+"""Recording turns, live from the hooks and afterwards from transcripts, each of them once."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from rembric_hooks.events import Turn
+from rembric_hooks.store import index, tombstones
+from rembric_hooks.store.database import Store
+from rembric_hooks.store.records import ANSWER_MARK, Kind, Memory, digest, make_id
+
+# In characters, which at four bytes each still leave a turn within the size of a memory.
+PROMPT_LENGTH = 4000
+ANSWER_LENGTH = 8000
+FILES_LENGTH = 3000
+RECOGNISED_LENGTH = 500  # how much of a prompt tells it from another
+PRUNE_BATCH = 200
+CUT = " […] "
+
+
+@dataclass(frozen=True)
+class Conversation:
+    """Whose turns they are. Their text must already have been through ``privacy.clean``."""
+
+    project_id: int
+    host: str
+    session: str
+
+
+def add_turn(store: Store, conversation: Conversation, turn: Turn) -> str:
+    """Record a turn that a hook saw, and return its id."""
+    key = _key(conversation, turn)
+    with store.transaction():
+        nth = _next_number(store, conversation, key)
+        memory = _memory(conversation, turn, make_id(key, nth))
+        store.execute("INSERT INTO turn_marks VALUES (?, ?, ?, 0)", (key, nth, memory.created_at))
+        index.insert(store, [memory])
+    return memory.id
+
+
+def complete_turn(store: Store, memory_id: str, turn: Turn, *, overwrite: bool = True) -> None:
+    """Give a recorded turn its answer and files. One that was forgotten meanwhile stays forgotten."""
+    with store.transaction():
+        for row in store.query("SELECT * FROM memories WHERE id = ? AND kind = 'turn'", (memory_id,)):
+            old = Memory.from_row(row)
+            prompt, answer = old.exchange
+            answer = (turn.answer or answer) if overwrite else (answer or turn.answer)
+            new = replace(old, content=_content(prompt, answer), files=_files((*old.files, *turn.files)))
+            if new != old:
+                index.rewrite(store, row["address"], new)
+
+
+def merge_turns(store: Store, conversation: Conversation, turns: Sequence[Turn]) -> int:
+    """Add those turns of a transcript that are new, and return how many.
+
+    A transcript may come in pieces if its turns carry their times; without times, equal prompts are
+    told apart only within one call. Several calls may share one ``store.transaction()``.
+    """
+    by_prompt: dict[bytes, dict[int, Turn]] = {}
+    new: dict[int, Memory] = {}
+    with store.transaction():
+        erased = tombstones.of_session(conversation.session), tombstones.of_project(conversation.project_id)
+        erased_at = tombstones.buried_at(store, *erased)
+        for position, turn in enumerate(turns):
+            if turn.prompt.strip() and not (erased_at and turn.at <= erased_at):
+                by_prompt.setdefault(_key(conversation, turn), {})[position] = turn
+        for key, alike in by_prompt.items():
+            _drop_recorded(store, key, alike)
+            for position, turn in alike.items():
+                nth = store.value("SELECT coalesce(max(nth) + 1, 0) FROM turn_marks WHERE digest = ?", (key,))
+                store.execute("INSERT INTO turn_marks VALUES (?, ?, ?, 1)", (key, nth, turn.at))
+                memory = _memory(conversation, turn, make_id(key, nth))
+                if not _is_taken(store, conversation, memory.id):
+                    new[position] = memory
+        index.insert(store, [new[position] for position in sorted(new)])
+    return len(new)
+
+
+def prune_turns(store: Store, before: float) -> bool:
+    """Delete a batch of the turns older than that. True if more may be left."""
+    sql = """SELECT address FROM projects CROSS JOIN memories
+        ON project_id = projects.id AND kind = 'turn' AND created_at < ? LIMIT ?"""
+    if not store.query(sql, (before, 1)):
+        return False
+    with store.transaction():
+        old = [row[0] for row in store.query(sql, (before, PRUNE_BATCH))]
+        index.delete(store, old)
+    return len(old) == PRUNE_BATCH
+
+
+def shortened(text: str, length: int) -> str:
+    """Both ends are kept: a request, or a conclusion, often follows a long paste."""
+    if len(text) <= length:
+        return text
+    half = (length - len(CUT)) // 2
+    return text[:half] + CUT + text[-half:]
+
+
+def _drop_recorded(store: Store, key: bytes, alike: dict[int, Turn]) -> None:
+    """Pair turns that have one prompt with its marks, leaving in ``alike`` those that have none."""
+    marks = store.query("SELECT * FROM turn_marks WHERE digest = ? ORDER BY in_transcript DESC, nth", (key,))
+    at_time: dict[float, list[int]] = {}
+    for position in reversed(alike):
+        at_time.setdefault(alike[position].at, []).append(position)
+    for _, nth, at, in_transcript in marks:
+        if in_transcript and at_time.get(at):
+            turn = alike.pop(at_time[at].pop())
+        elif alike and not in_transcript:
+            # A hook's clock and a transcript's differ, so the nearest is taken, and known exactly from now on.
+            turn = alike.pop(min((abs(each.at - at), position) for position, each in alike.items())[1])
+            sql = "UPDATE turn_marks SET at = ?, in_transcript = 1 WHERE digest = ? AND nth = ?"
+            store.execute(sql, (turn.at, key, nth))
+        else:
+            continue
+        complete_turn(store, make_id(key, nth), turn, overwrite=bool(in_transcript))
+
+
+def _next_number(store: Store, conversation: Conversation, key: bytes) -> int:
+    nth: int = store.value("SELECT coalesce(max(nth) + 1, 0) FROM turn_marks WHERE digest = ?", (key,))
+    while _is_taken(store, conversation, make_id(key, nth)):
+        nth += 1
+    return nth
+
+
+def _is_taken(store: Store, conversation: Conversation, memory_id: str) -> bool:
+    """A turn that came in another machine's export has an id, but no mark."""
+    sql = "SELECT 1 FROM memories WHERE id = ? UNION ALL SELECT 1 FROM tombstones WHERE digest = ?"
+    return bool(store.query(sql, (memory_id, tombstones.of_id(memory_id, conversation.project_id))))
+
+
+def _key(conversation: Conversation, turn: Turn) -> bytes:
+    start = "".join(turn.prompt[: 4 * RECOGNISED_LENGTH].split())[:RECOGNISED_LENGTH]
+    return digest(conversation.host, conversation.session, start)
+
+
+def _memory(conversation: Conversation, turn: Turn, memory_id: str) -> Memory:
+    return Memory(
+        _content(turn.prompt, turn.answer),
+        id=memory_id,
+        kind=Kind.TURN,
+        type="turn",
+        files=_files(turn.files),
+        created_at=turn.at or time.time(),
+        **vars(conversation),
+    )
+
+
+def _content(prompt: str, answer: str) -> str:
+    prompt = shortened(prompt.strip(), PROMPT_LENGTH).replace(ANSWER_MARK, "\n " + ANSWER_MARK[1:])
+    answer = shortened(answer.strip(), ANSWER_LENGTH)
+    return prompt + ANSWER_MARK + answer if answer else prompt
+
+
+def _files(files: Sequence[str]) -> tuple[str, ...]:
+    length = 0
+    return tuple(path for path in dict.fromkeys(files) if (length := length + len(path)) <= FILES_LENGTH)
