@@ -3,12 +3,21 @@
 import re
 from abc import abstractmethod
 from collections import Counter
+from typing import NamedTuple
 
 from rembric_installer.edit.hints import Hints
 from rembric_installer.edit.operations import Change
 from rembric_installer.edit.source import NEWLINE, Source, Span, without_final_newline
 from rembric_installer.edit.style import Style
 from rembric_installer.edit.values import Key, dotted
+
+
+class Plan(NamedTuple):
+    """A change to one container, by the places of its entries."""
+
+    changed: dict[int, Change]
+    removed: list[int]
+    added: list[str]
 
 
 class BracketSource(Source):
@@ -29,18 +38,27 @@ class BracketSource(Source):
         if row.is_blank():
             return self._replacement(span, change, style, hints)
         style = self._style_within(row, opener, entries, style)
-        places = self.places(span, entries, change)
-        for key, child in change.changed.items():
-            entry = entries[places[key]]
-            value = self.rewritten(entry, child, style, hints)
-            row.items[places[key]] = self.text[entry.lead : entry.start] + value
-        for key, value in change.added:
-            row.append(style.entry(key, value), style)
-        for place in sorted((places[key] for key in change.removed), reverse=True):
+        plan = self.plan(span, entries, change, style)
+        for place, child in plan.changed.items():
+            entry = entries[place]
+            row.items[place] = self.text[entry.lead : entry.start] + self.rewritten(
+                entry, child, style, hints
+            )
+        for item in plan.added:
+            row.append(item, style)
+        for place in sorted(plan.removed, reverse=True):
             row.remove(place, self.comments(entries[place].lead, entries[place].end), style.margin)
         if row.is_blank():
             return self._replacement(span, change, style, hints)
         return self.text[span.start : opener + 1] + row.joined() + self.text[span.end - 1]
+
+    def plan(self, span: Span, entries: list[Span], change: Change, style: Style) -> Plan:
+        places = self.places(span, entries, change)
+        return Plan(
+            {places[key]: child for key, child in change.changed.items()},
+            [places[key] for key in change.removed],
+            [style.entry(key, value) for key, value in change.added],
+        )
 
     def places(self, span: Span, entries: list[Span], change: Change) -> dict[Key, int]:
         """Where each key's entry is. Of two with one key the last counts, as it does for the hosts."""
@@ -77,7 +95,7 @@ class BracketSource(Source):
         if self.text[opener] == "{":
             padding = " " if row.gaps[0] == " " else ""
         space = {",": "", ", ": " "}.get(row.gaps[1], style.space) if len(entries) > 1 else style.space
-        return style._replace(step=None, padding=padding, space=space, on_own_line=False)
+        return style._replace(padding=padding, space=space, on_own_line=False)
 
 
 class Row:

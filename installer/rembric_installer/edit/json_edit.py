@@ -27,7 +27,7 @@ class JsonSource(ScannedSource):
 
     def edited(self, change: Change, hints: Hints) -> str:
         text = self.text
-        style = Style(double_quoted, _scalar, step="  ", margin=self.newline)
+        style = Style(double_quoted, _scalar, step="  ", margin=self.newline, on_own_line=True)
         start = skip(self.tokens.blank, text, 0)
         if start == len(text):
             hints.note("absent", ())

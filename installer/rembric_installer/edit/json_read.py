@@ -13,7 +13,7 @@ JSONC_COMMENT = rf"//[^\r\n]*+|{BLOCK_COMMENT}"
 JSON5_COMMENT = rf"//[^\r\n\u2028\u2029]*+|{BLOCK_COMMENT}"
 JSON5_STRING = DOUBLE_QUOTED + "|" + DOUBLE_QUOTED.replace('"', "'")
 WORD = r"""[^][{}:,"'/\s\ufeff]++"""
-ODD_SPACE = r"[\v\f\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000\ufeff]"
+ODD_SPACES = r"\v\f\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000\ufeff"
 
 JSONC = Tokens(string=DOUBLE_QUOTED, comment=JSONC_COMMENT, key=DOUBLE_QUOTED, word=WORD)
 JSON5 = Tokens(string=JSON5_STRING, comment=JSON5_COMMENT, key=f"{JSON5_STRING}|{WORD}", word=WORD)
@@ -21,13 +21,13 @@ JSON5 = Tokens(string=JSON5_STRING, comment=JSON5_COMMENT, key=f"{JSON5_STRING}|
 # Each matches a run that is JSON already, and then the token, if any, that is not.
 INNER_COMMA = r",(?!\s*+[]}/\ufeff])"
 JSONC_STEP = (
-    rf"""(?:[][{{}}:\w \t\r\n.+-]++|{DOUBLE_QUOTED}|{INNER_COMMA}){{0,999}}"""
-    rf"(?:(?P<blank>{JSONC_COMMENT}|{ODD_SPACE})|(?P<comma>,)|(?P<stray>/|\"(?!{DOUBLE_QUOTED[1:]})))?"
+    rf"""(?:[^"/,{ODD_SPACES}]++|{DOUBLE_QUOTED}|{INNER_COMMA}){{0,999}}"""
+    rf"(?:(?P<blank>{JSONC_COMMENT}|[{ODD_SPACES}])|(?P<comma>,)|(?P<stray>/|\"(?!{DOUBLE_QUOTED[1:]})))?"
 )
 JSON5_STEP = (
     rf"""(?:[][{{}}: \t\r\n]++|"[^"\\\x00-\x1f]*+"|{INNER_COMMA}){{0,999}}"""
-    rf"(?:(?P<blank>{JSON5_COMMENT}|{ODD_SPACE})|(?P<comma>,)|(?P<string>{JSON5_STRING})"
-    rf"""|(?P<word>{WORD})|(?P<stray>[/"']))?"""
+    rf"(?:(?P<blank>{JSON5_COMMENT}|[{ODD_SPACES}])|(?P<comma>,)|(?P<string>{JSON5_STRING})"
+    rf"""|(?P<word>{WORD})|(?P<stray>[/"'\x1c-\x1f\x85]))?"""
 )
 JSON5_NUMBER = (
     r"[+-]?(?:Infinity|NaN|(?P<hex>0[xX][0-9a-fA-F]++)"
@@ -93,8 +93,8 @@ def _as_json(kind: str, found: re.Match[str], tokens: Tokens, so_far: list[str])
     if kind == "string":
         return json.dumps(read_name(token)) + "\n" * token.count("\n")
     if kind == "stray":
-        if token == "/" and not text.startswith("*", found.end()):
-            raise ValueError("unexpected /")
+        if not text.startswith(("/*", '"', "'"), found.start(kind)):
+            raise ValueError(f"unexpected {token!r}")
         raise ValueError(f"a {'comment' if token == '/' else 'string'} is never closed")
     following = skip(tokens.blank, text, found.end())
     if kind == "word":

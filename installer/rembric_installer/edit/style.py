@@ -35,7 +35,7 @@ class Style(NamedTuple):
         inner = self._replace(margin=self.margin + (self.step or ""))
         pairs = value.items() if isinstance(value, dict) else enumerate(value)
         entries = [inner.entry(key, item) for key, item in pairs]
-        if self.step is None:
+        if self.step is None or not self.on_own_line:
             padding = self.padding if opener == "{" else ""
             return opener + padding + f",{self.space}".join(entries) + padding + closer
         body = f",{inner.margin}".join(entries)

@@ -1,0 +1,168 @@
+"""Editing YAML. Block style is edited line by line, and flow style as any other brackets."""
+
+import re
+from collections.abc import Iterator
+
+from rembric_installer.edit.hints import Hints
+from rembric_installer.edit.operations import Change
+from rembric_installer.edit.source import SPACES, Span, Splice, skip
+from rembric_installer.edit.values import dotted
+from rembric_installer.edit.yaml_read import Written
+from rembric_installer.edit.yaml_text import YamlText
+from rembric_installer.edit.yaml_write import FLOW, is_nested
+
+PROPERTIES = re.compile(r"(?:[&!]\S*+[ \t]*+)*")
+
+
+class YamlSource(YamlText):
+    def edited(self, change: Change, hints: Hints) -> str:
+        return _Edit(self, hints).text(change)
+
+
+class _Edit:
+    """The splices for one change. Where two fall at one place, the deeper comes first."""
+
+    def __init__(self, source: YamlSource, hints: Hints) -> None:
+        self.source = source
+        self.hints = hints
+        self.blocks = source.blocks()
+        self.style = FLOW._replace(margin=source.newline)
+        self.may_end_open = True
+
+    def text(self, change: Change) -> str:
+        splices = list(self._root(change))
+        return self.source.spliced_lines(splices, may_end_open=self.may_end_open)
+
+    def _root(self, change: Change) -> Iterator[Splice]:
+        source, root = self.source, self.source.root
+        if root is None or root.start == root.end:
+            at = min(root.start, len(source.text)) if root else len(source.text)
+            yield Splice(at, at, source.lines(self.blocks.lines(change.new)))
+            return
+        span = source.span_of(root)
+        if root.is_block:
+            if not change.new and (spelling := self.hints.take_spelling({}, ())):
+                at = source.line_start(source.first_mark(root))
+                yield Splice(at, at, source.lines([spelling]))
+            yield from self._block(span, change)
+        elif not change.old and source.column(root.start) == 0 and not source.comments(root.start, root.end):
+            self.hints.note_spelling({}, (), source.text[root.start : root.end])
+            lines = source.lines(self.blocks.lines(change.new)).removesuffix(source.newline)
+            yield Splice(root.start, root.end, lines)
+        elif not root.children and not source.text.endswith("}", 0, root.end):
+            yield Splice(root.start, root.end, self.style.value(change.new))
+        else:
+            yield Splice(root.start, root.end, source.rewritten(span, change, self.style, self.hints))
+
+    def _block(self, span: Span, change: Change) -> Iterator[Splice]:
+        source = self.source
+        first, entries = source.entries(span)
+        places = source.places(span, entries, change)
+        column = source.column(first)
+        for key, child in change.changed.items():
+            yield from self._value(entries[places[key]], child, column)
+        for key in change.removed:
+            yield self._removal(entries[places[key]])
+        if change.removed and entries[-1].key in change.removed:
+            kept = [entry for entry in entries if entry.key not in change.removed]
+            if kept and _is_block_scalar(_last_leaf(source.written(kept[-1]))):
+                self.may_end_open = False  # The newline that ends a block scalar is part of its value.
+        if change.added:
+            added = dict(change.added)
+            lines = self.blocks.lines(added if isinstance(change.new, dict) else list(added.values()))
+            at = self._end_of_block(entries[-1], change, column)
+            yield Splice(at, at, source.lines(lines, " " * column))
+
+    def _end_of_block(self, last: Span, change: Change, column: int) -> int:
+        source = self.source
+        is_open = last.end == len(source.text) and not source.text.endswith(("\n", "\r"))
+        is_scalar_open = is_open and _is_block_scalar(_last_leaf(source.written(last)))
+        if is_scalar_open and isinstance(change.new, dict) and source.starts_line(last.lead):
+            return source.line_start(last.lead)  # A line after it would add a newline to its value.
+        return self._below(last.end, column)
+
+    def _value(self, entry: Span, change: Change, column: int) -> Iterator[Splice]:
+        source = self.source
+        written = source.written(entry)
+        if change.is_within and written.is_block and change.new:
+            yield from self._block(entry, change)
+        elif change.is_within and not written.is_block and (change.old or self._is_long(entry)):
+            yield Splice(entry.start, entry.end, source.rewritten(entry, change, self.style, self.hints))
+        else:
+            yield from self._replacement(entry, change, column)
+
+    def _replacement(self, entry: Span, change: Change, column: int) -> Iterator[Splice]:
+        """Another value takes the place of what stands after a key's colon or an item's dash."""
+        source = self.source
+        written = source.written(entry)
+        if written.is_block:
+            start = end = self._head_end(entry)
+            yield from map(self._removal, source.entries(entry)[1])
+        else:
+            start, end = source.indicator_end(entry), self._text_end(entry.end)
+            if start > entry.start:
+                raise source.error(f"{dotted(change.path)} needs a colon after it", entry.lead)
+            if "#" in source.text[start : entry.start]:  # The value is on a later line, below a comment.
+                start = entry.start
+            self.hints.note_spelling(change.old, change.path, source.text[start:end])
+        yield Splice(start, end, self._inline(entry, change))
+        if is_nested(change.new):
+            step = 2 if isinstance(entry.key, int) else self.blocks.step(change.new)
+            at = self._below(entry.end, column)
+            yield Splice(at, at, source.lines(self.blocks.lines(change.new), " " * (column + step)))
+
+    def _inline(self, entry: Span, change: Change) -> str:
+        if is_nested(change.new):
+            return ""
+        spelling = self.hints.take_spelling(change.new, change.path)
+        if spelling is None:
+            spelling = self.source.style_of(entry, self.style).value(change.new)
+        return " " + spelling if spelling[:1].strip() else spelling
+
+    def _head_end(self, entry: Span) -> int:
+        """The place after the colon or dash above a block, and after the block's anchor and tag."""
+        source = self.source
+        end = skip(PROPERTIES, source.text, entry.start)
+        if end > entry.start and end <= source.first_mark(source.written(entry)) - 1:
+            return self._back_over_spaces(end)
+        return source.indicator_end(entry)
+
+    def _removal(self, entry: Span) -> Splice:
+        end = self._text_end(entry.end)
+        if not self.source.starts_line(entry.lead):  # It shares a dash's line, which must stay.
+            return Splice(entry.lead, end, "")
+        return self.source.without_lines(entry.lead, end)
+
+    def _below(self, end: int, column: int) -> int:
+        """The line after a value, and after the comments that are indented as a part of it."""
+        source = self.source
+        at = end if source.column(end) == 0 else source.next_line(end)
+        while (mark := skip(SPACES, source.text, at)) > at + column and source.text.startswith("#", mark):
+            at = source.next_line(mark)
+        return at
+
+    def _is_long(self, entry: Span) -> bool:
+        """Whether an empty collection is more than its two brackets on its key's line."""
+        inside = self.source.text[entry.start : entry.end][1:-1]
+        return bool(inside.strip(" ")) or self.source.starts_line(entry.start)
+
+    def _back_over_spaces(self, position: int) -> int:
+        while self.source.text[position - 1] in " \t":
+            position -= 1
+        return position
+
+    def _text_end(self, end: int) -> int:
+        """A block scalar's span takes in the line ends after it."""
+        while self.source.text[end - 1] in "\r\n":
+            end -= 1
+        return end
+
+
+def _last_leaf(written: Written) -> Written:
+    while written.is_block:
+        written = written.children[-1]
+    return written
+
+
+def _is_block_scalar(written: Written) -> bool:
+    return getattr(written.event, "style", None) in ("|", ">")
