@@ -1,9 +1,13 @@
 """What a hook receives and answers, in terms that are the same for every host."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any
+from typing import TYPE_CHECKING, Any, Self
+
+if TYPE_CHECKING:
+    from rembric_hooks.client import Message
 
 Json = dict[str, Any]
 
@@ -29,6 +33,12 @@ class Request:
     cwd: str
     environ: Mapping[str, str]
     host_pid: int
+
+    @classmethod
+    def of(cls, message: "Message") -> Self:
+        event_id, host, event, payload, cwd, variables, host_pid = message
+        environ = {os.fsdecode(name): os.fsdecode(value) for name, value in variables.items()}
+        return cls(event_id, host, event, payload, cwd, environ, host_pid)
 
 
 @dataclass(frozen=True)

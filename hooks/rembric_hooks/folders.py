@@ -36,6 +36,10 @@ class Folders:
         return self.data / "receipt.json"
 
     @property
+    def spool(self) -> Path:
+        return self.state / "spool"
+
+    @property
     def log(self) -> Path:
         return self.state / "hooks.log"
 

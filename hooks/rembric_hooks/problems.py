@@ -38,6 +38,15 @@ def log_problem(folders: Folders, code: str, message: str) -> None:
             folders.log.replace(_older_log(folders))
 
 
+def log_bug(folders: Folders, error: BaseException) -> None:
+    """Logs where an unexpected error arose, but not its message, which may quote the session."""
+    import traceback
+
+    frames = traceback.extract_tb(error.__traceback__)[-4:]
+    places = " < ".join(f"{Path(frame.filename).name}:{frame.lineno}" for frame in reversed(frames))
+    log_problem(folders, "bug", f"{type(error).__name__} at {places}")
+
+
 def logged_problems(folders: Folders) -> list[Problem]:
     """Oldest first."""
     problems = []
@@ -49,14 +58,15 @@ def logged_problems(folders: Folders) -> list[Problem]:
     return problems
 
 
-def raise_notice(folders: Folders, key: str, message: str) -> None:
+def raise_notice(folders: Folders, key: str, message: str) -> bool:
     """Tell the user of a fault that only they can mend, once, until ``clear_notice``. Also logs it.
 
-    The part of ``key`` before a colon is the log's code: ``unknown-slug:shop``.
+    The part of ``key`` before a colon is the log's code: ``unknown-slug:shop``. Returns False if
+    the notice could not be written.
     """
     due = _notice_path(folders, key)
     if due.exists() or due.with_suffix(".shown").exists():
-        return
+        return True
     log_problem(folders, key.partition(":")[0], message)
     with suppress(OSError):
         make_private(folders.state)
@@ -65,6 +75,8 @@ def raise_notice(folders: Folders, key: str, message: str) -> None:
         with open(draft, "w", encoding="utf-8", errors="replace", opener=_private) as file:
             file.write(redact(message)[:MESSAGE_CHARACTERS])
         draft.replace(due)
+        return True
+    return False
 
 
 def clear_notice(folders: Folders, key: str) -> None:

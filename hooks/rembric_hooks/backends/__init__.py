@@ -2,14 +2,14 @@
 
 import tomllib
 from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 from rembric_hooks.errors import RembricError
 from rembric_hooks.events import Json
 from rembric_hooks.runtime import MANIFESTS
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from rembric_hooks.backends.base import Backend, Services
+    from rembric_hooks.backends.base import Backend, Registry, Services
 
 DRIVERS = {
     "none": "base:Backend",
@@ -18,6 +18,7 @@ DRIVERS = {
     "mnemoverse": "mnemoverse:MnemoverseBackend",
     "tools": "tools:ToolsBackend",
 }
+REGISTRIES = {"none": "base:Registry", "remembrance": "remembrance.registry:RemembranceRegistry"}
 
 
 def backend_names() -> list[str]:
@@ -32,6 +33,18 @@ def backend_manifest(name: str) -> Json:
 
 def open_backend(services: "Services") -> "Backend":
     manifest = backend_manifest(services.settings.backend.name)
-    module, _, name = DRIVERS[manifest["driver"]].partition(":")
-    driver: type[Backend] = getattr(import_module(f"{__name__}.{module}"), name)
+    driver: type[Backend] = _load(DRIVERS[manifest["driver"]])
     return driver(services, manifest)
+
+
+def open_registry(services: "Services") -> "Registry":
+    name = services.settings.registry.name
+    if name not in REGISTRIES:
+        raise RembricError(f"there is no registry named {name!r}; choose from {', '.join(REGISTRIES)}")
+    driver: type[Registry] = _load(REGISTRIES[name])
+    return driver(services)
+
+
+def _load(reference: str) -> Any:
+    module, _, name = reference.partition(":")
+    return getattr(import_module(f"{__name__}.{module}"), name)

@@ -46,7 +46,8 @@ class Backend:
 
     One instance serves every session, from several threads. Only ``recall``, ``brief`` with ``wait``, and
     ``tend`` run outside the event's transaction, and only they may touch a network. The others may keep
-    state in ``scope.session.extras``. Text that reaches a backend is already redacted.
+    state in ``scope.session.extras``. Text that reaches a backend is already redacted. What is read from a
+    transcript comes later, in a scope whose ``environ`` holds no credentials.
     """
 
     def __init__(self, services: Services, manifest: Json) -> None:
@@ -84,6 +85,9 @@ class Backend:
 
     def session_ended(self, scope: Scope) -> None:
         """The session may still start again."""
+
+    def attend(self, environ: Mapping[str, str]) -> None:
+        """The variables of the latest hook, which may have run in another process. Precedes each ``tend``."""
 
     def tend(self) -> float | None:
         """Background work, after replies have gone. Returns the seconds until more is due, if any is."""

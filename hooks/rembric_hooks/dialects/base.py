@@ -42,6 +42,10 @@ class Dialect:
         """Whether a reported call is to that MCP tool."""
         return call.name == self.tool_name(server, tool)
 
+    def sender(self, payload: Json, request: Request) -> str:
+        """The host that really sent a payload: some run the hooks that were registered for another."""
+        return self.host
+
     def parse(self, name: EventName, payload: Json, request: Request) -> list[Event]:
         """Usually one event; none for a payload to ignore; several where one stands in for others."""
         session_id = text_of(payload, "session_id")

@@ -5,7 +5,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -34,6 +34,7 @@ class Store:
         # Closing any descriptor of a file drops the process's locks on it, so an existing one is left alone.
         if not path.exists():
             os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
+        self._inode = path.stat().st_ino
         self.connection = sqlite3.connect(path, busy_seconds, isolation_level=None, check_same_thread=False)
         self.connection.row_factory = sqlite3.Row
         try:
@@ -51,6 +52,13 @@ class Store:
     def close(self) -> None:
         with self._lock:
             self.connection.close()
+
+    def is_replaced(self) -> bool:
+        """Whether the file was deleted or set aside since it was opened; a long-lived process then reopens it."""
+        try:
+            return self.path.stat().st_ino != self._inode
+        except FileNotFoundError:
+            return True
 
     def query(self, sql: str, parameters: Parameters = ()) -> list[sqlite3.Row]:
         with self._lock:
@@ -99,7 +107,7 @@ class Store:
                 self.query("PRAGMA journal_mode = WAL")
                 return
             except sqlite3.OperationalError as error:
-                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                if not is_busy(error) or time.monotonic() > deadline:
                     raise
                 time.sleep(0.005)
 
@@ -116,3 +124,26 @@ class Store:
                         self.execute(statement)
                         statement = ""
             self.execute(f"PRAGMA user_version = {SCHEMA_VERSION}")
+
+
+def is_busy(error: BaseException) -> bool:
+    return _primary_code(error) == sqlite3.SQLITE_BUSY
+
+
+def is_corrupt(error: BaseException) -> bool:
+    return _primary_code(error) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+def set_aside(path: Path) -> Path:
+    """Move a corrupt store out of the way, with its log, which may hold the newest commits."""
+    target = path.with_name(
+        f"{path.stem}-corrupt-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}{path.suffix}"
+    )
+    for ending in ("-wal", "-shm", ""):
+        with suppress(FileNotFoundError):
+            os.rename(f"{path}{ending}", f"{target}{ending}")
+    return target
+
+
+def _primary_code(error: BaseException) -> int:
+    return int(getattr(error, "sqlite_errorcode", 0)) & 0xFF

@@ -15,6 +15,7 @@ class SessionState:
     brief_awaited: bool = False  # the backend's part of the brief was not ready
     standing_brief: str = ""
     compacted: bool = False
+    compacted_at: float = 0.0
     context_used: bool = True
     shown: list[str] = field(default_factory=list)  # ids of the notes injected
     # The turn in progress.
@@ -23,14 +24,15 @@ class SessionState:
     prompt: str = ""
     turn_files: list[str] = field(default_factory=list)
     turn_used_tools: bool = False
+    answered: bool = False
     # The session as a whole.
     files: list[str] = field(default_factory=list)  # changed lately, newest last
     unsaved_work: int = 0
     nudged_at: float = 0.0
     pending_nudges: list[str] = field(default_factory=list)  # delivered with the next prompt
-    transcript: str = ""
-    transcript_offset: int = 0
-    transcript_due: bool = False
+    ignore_before: float = (
+        0.0  # earlier turns in the transcript are another session's, or were off the record
+    )
 
 
 @dataclass
@@ -55,8 +57,8 @@ def load_session(store: Store, host: str, session_id: str) -> Session | None:
 def save_session(store: Store, session: Session) -> None:
     row = vars(session) | {"state": json.dumps(vars(session.state)), "extras": json.dumps(session.extras)}
     store.execute(
-        """INSERT INTO sessions VALUES
-               (:host, :id, :project_id, :folder, :host_pid, :started_at, :seen_at, :ended_at, :state, :extras)
+        """INSERT INTO sessions VALUES (:host, :id, :project_id, :folder, :host_pid,
+               :started_at, :seen_at, :ended_at, :state, :extras)
            ON CONFLICT DO UPDATE SET project_id = :project_id, folder = :folder, host_pid = :host_pid,
                seen_at = :seen_at, ended_at = :ended_at, state = :state, extras = :extras""",
         row,

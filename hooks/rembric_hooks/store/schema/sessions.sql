@@ -42,6 +42,8 @@ CREATE TABLE injections (
     why TEXT NOT NULL
 );
 
+CREATE INDEX injections_by_note ON injections (note_id);
+
 -- Events applied lately, with what they printed, so that a repeat changes nothing and prints the same.
 CREATE TABLE applied_events (
     id TEXT PRIMARY KEY,
@@ -54,3 +56,15 @@ CREATE TABLE events_seen (
     at REAL NOT NULL,
     PRIMARY KEY (host, event)
 ) WITHOUT ROWID;
+
+CREATE TABLE transcripts (
+    host TEXT NOT NULL,
+    session_id TEXT NOT NULL,
+    path TEXT NOT NULL,
+    environ TEXT NOT NULL,  -- the few variables that decide the project
+    read_to INTEGER NOT NULL DEFAULT 0,
+    due INTEGER NOT NULL,  -- requests to read that are not yet met
+    PRIMARY KEY (host, session_id)
+) WITHOUT ROWID;
+
+CREATE INDEX transcripts_due ON transcripts (due) WHERE due > 0;

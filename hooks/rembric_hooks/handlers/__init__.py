@@ -1,0 +1,1 @@
+"""What each event does, the same for every host and backend."""

@@ -1,0 +1,82 @@
+"""Reads hosts' transcripts after the reply has gone, from the offset that was last committed."""
+
+import json
+import sqlite3
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+
+from rembric_hooks.backends.base import Scope
+from rembric_hooks.dialects import dialect_for
+from rembric_hooks.events import Turn
+from rembric_hooks.intake import clean_answer, clean_turn
+from rembric_hooks.problems import log_problem
+from rembric_hooks.project import resolve_project
+from rembric_hooks.resources import Resources
+from rembric_hooks.store.database import Store
+from rembric_hooks.store.sessions import load_session, save_session
+
+# What is kept of a request's environment for work done later: these decide the project, and hold no secret.
+PLACE_VARIABLES = ("HOME", "USERPROFILE", "REMBRIC_PROJECT_SLUG")
+BATCH = 8  # an event that arrives meanwhile waits for one batch at most
+
+
+def place_of(environ: Mapping[str, str]) -> dict[str, str]:
+    return {name: environ[name] for name in PLACE_VARIABLES if name in environ}
+
+
+def request_reading(store: Store, scope: Scope, path: str) -> None:
+    store.execute(
+        """INSERT INTO transcripts (host, session_id, path, environ, due) VALUES (?, ?, ?, ?, 1)
+           ON CONFLICT DO UPDATE SET due = due + 1, read_to = iif(path = excluded.path, read_to, 0),
+               path = excluded.path, environ = excluded.environ""",
+        (scope.session.host, scope.session.id, path, json.dumps(place_of(scope.environ))),
+    )
+
+
+def read_due_transcripts(resources: Resources, give_way: Callable[[], None]) -> None:
+    store = resources.services.store
+    for job in store.query("SELECT * FROM transcripts WHERE due > 0"):
+        try:
+            for items, offset in _batches(job, give_way):
+                _commit(resources, job, items, offset)
+        except sqlite3.Error:
+            raise
+        except Exception as error:  # one odd transcript must not hold up the others
+            log_problem(resources.folders, "transcript", f"{job['path']}: {error!r}")
+        sql = (
+            "UPDATE transcripts SET due = max(0, due - :due) WHERE host = :host AND session_id = :session_id"
+        )
+        store.execute(sql, dict(job))
+
+
+def _batches(job: sqlite3.Row, give_way: Callable[[], None]) -> Iterator[tuple[list[Turn | str], int]]:
+    path = Path(job["path"])
+    if not path.is_file():
+        return
+    offset = job["read_to"] if job["read_to"] <= path.stat().st_size else 0
+    items: list[Turn | str] = []
+    for item, offset in dialect_for(job["host"]).read_transcript(path, offset):  # noqa: B020
+        give_way()
+        items.append(clean_answer(item) if isinstance(item, str) else clean_turn(item))
+        if len(items) == BATCH:
+            yield items, offset
+            items = []
+    if items:
+        yield items, offset
+
+
+def _commit(resources: Resources, job: sqlite3.Row, items: list[Turn | str], offset: int) -> None:
+    store, environ = resources.services.store, json.loads(job["environ"])
+    with store.transaction():
+        session = load_session(store, job["host"], job["session_id"])
+        project = session and resolve_project(session.folder, environ, resources.settings.projects)
+        if session and project and not project.off_because:
+            scope, since = Scope(session, project, environ), session.state.ignore_before
+            resources.backend.snapshot(
+                scope, [item for item in items if isinstance(item, Turn) and item.at >= since]
+            )
+            if summaries := [item for item in items if isinstance(item, str) and item]:
+                resources.backend.record_summary(scope, summaries[-1])
+            save_session(store, session)
+        sql = "UPDATE transcripts SET read_to = ? WHERE host = ? AND session_id = ?"
+        store.execute(sql, (offset, job["host"], job["session_id"]))

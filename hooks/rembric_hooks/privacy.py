@@ -1,0 +1,21 @@
+"""The one gate that a session's text passes before it is cut, stored or sent."""
+
+from rembric_hooks.frame import strip_injected
+from rembric_hooks.redact import redact
+
+
+def clean(text: str) -> str:
+    """Without what we injected, without secrets, and fit for UTF-8: JSON can carry lone surrogates."""
+    return redact(strip_injected(valid_text(text))).strip() if text else ""
+
+
+def valid_text(text: str) -> str:
+    return text.encode(errors="replace").decode().replace("\0", "")
+
+
+def shorten(text: str, characters: int) -> str:
+    """Keeps both ends, since a request tends to stand before or after what was pasted."""
+    if len(text) <= characters:
+        return text
+    half = (characters - 3) // 2
+    return f"{text[:half]} … {text[-half:]}"
