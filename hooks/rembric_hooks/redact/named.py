@@ -2,149 +2,47 @@
 
 import re
 from collections.abc import Iterator
-from enum import Enum, auto
 
-from rembric_hooks.redact.patterns import Span, compiled, is_stand_in, looks_generated
+from rembric_hooks.redact.names import NAME_LENGTH, NEEDLES, Kind, kind_of, names_a_secret
+from rembric_hooks.redact.patterns import SAMPLE, Span, compiled, fits, is_stand_in, looks_generated
 
-NEEDLES = ("pass", "pw", "secret", "token", "key", "credential", "auth")
-PASSWORD_WORDS = ("password", "passwd", "passphrase", "passcode", "pwd")
-TOKEN_WORDS = (
-    "secret",
-    "token",
-    "apikey",
-    "secretkey",
-    "accesskey",
-    "privatekey",
-    "credential",
-    "credentials",
-)
-# What makes a "key" a secret, what makes one or a "token" harmless, and what may follow a secret's name.
-SECRET_KEYS = frozenset(
-    [
-        "api",
-        "access",
-        "secret",
-        "private",
-        "signing",
-        "encryption",
-        "master",
-        "license",
-        "licence",
-        "account",
-        "auth",
-        "app",
-        "admin",
-        "service",
-        "subscription",
-        "shared",
-        "client",
-        "role",
-    ]
-)
-HARMLESS = frozenset(
-    [
-        "public",
-        "pub",
-        "publishable",
-        "cache",
-        "primary",
-        "foreign",
-        "sort",
-        "partition",
-        "idempotency",
-        "topic",
-        "object",
-        "row",
-        "page",
-        "next",
-        "continuation",
-        "cancellation",
-        "max",
-        "eos",
-        "bos",
-        "pad",
-        "unk",
-        "design",
-        "host",
-    ]
-)
-SUFFIXES = frozenset(
-    [
-        "base",
-        "value",
-        "prod",
-        "production",
-        "staging",
-        "dev",
-        "test",
-        "live",
-        "old",
-        "new",
-        "b64",
-        "base64",
-        "hex",
-        "data",
-        "v",
-    ]
-)
-NOT_VALUES = frozenset(
-    [
-        "str",
-        "string",
-        "int",
-        "bool",
-        "boolean",
-        "bytes",
-        "text",
-        "varchar",
-        "any",
-        "none",
-        "null",
-        "nil",
-        "undefined",
-        "true",
-        "false",
-        "yes",
-        "no",
-        "optional",
-        "required",
-        "await",
-        "new",
-        "self",
-        "this",
-        "function",
-        "lambda",
-        "async",
-        "return",
-        "write",
-        "read",
-        "include",
-        "omit",
-        "inherit",
-        "password",
-        "secret",
-        "token",
-    ]
-)
-
-# What may stand between the end of a name and its value.
-LINK = (
-    r"(?P<rest>[\w-]{0,24}+)(?:"
-    r"""(?P<assigns>(?:\\?["']\]?|\*\*|`)?(?:: ?&?[a-z]{3,9} (?==))?[ \t]*+(?::=|=>|=(?!=)|:(?!:)(?:\*\*(?= ))?)[ \t]*+)"""
-    r"""|(?P<argument>["'], ?(?=["'])|\((?=["'])|["']?\s++value: ++|" value=|>(?=[^<\s]{1,200}+</))"""
-    r"|(?P<says>(?: (?:for|of|on|to|in)(?: [^\s]{1,40}+){1,4}?)? (?:is|was|to)(?: now| still| just|:)? ++)"
-    r"|[ \t]++)"
-)
-QUOTED = r"""\\"([^"\\\n]*+)\\"|[bfr]?"((?:[^"\\\n]|\\.)*+)"|[bfr]?'((?:[^'\\\n]|\\.)*+)'|`([^`\n]*+)`|[“‘]([^“‘”’\n]*+)[”’]"""
-BARE = r"""["']?((?:[^\s"'`&;,<\\]|[&;,<](?![\s"'/]|[\w .-]{1,30}=|$)){1,%s}+)"""
-CODE = r"[A-Za-z_][\w:]*+(?:[(\[<]|(?:\??\.|->)[A-Za-z_]+(?:[.(\[!)]|$))|[-(\[{|>=/]|[~.]{1,2}/|[*&!@:][A-Za-z_]+$|\w+://"
-WORDS = r"[A-Za-z_.:/-]+[?!)\]}]*"
-
-
-class Kind(Enum):
-    PASSWORD = auto()  # chosen by a person, so it may look like anything
-    TOKEN = auto()
-    MAYBE = auto()  # a secret only if its value looks generated
+# The rest of a name after its needle, and what may stand between it and its value.
+LINK = r"""(?x)
+    (?P<rest>[\w-]{0,24}+)
+    (?: (?P<assigns>
+          (?: \\?["']\]? | \*\* | ` )? (?: :\ ?&?[a-z]{3,9}\ (?==) )?      # a closing quote, a type
+          [ \t]{0,40}+ (?: := | => | =(?!=) | :(?!:)(?:\*\*(?=\ ))? ) [ \t]*+
+        | ["']?,?\s{1,40}+"?value"?[:=]\ *+                                # name and value as two fields
+        | >(?=[^<\s]{1,200}+</) )
+      | (?P<says> (?:\ (?:for|of|on|to|in)(?:\ \S{1,40}+){1,4}?)? \ (?:is|was|to)(?:\ now|\ still|:)?\ ++ )
+      | ["'],\ ?(?=["']) | \((?=["'][^"'\n]{1,200}+["']\)) | [ \t]++ )
+"""
+QUOTED = r"""(?x)
+    \\"([^"\\\n]*+)\\" | [bfr]?"((?:[^"\\\n]|\\.)*+)" | [bfr]?'((?:[^'\\\n]|\\.)*+)'
+  | `([^`\n]*+)` | [“‘]([^“‘”’\n]*+)[”’]
+"""
+# Punctuation belongs to an unquoted value unless a space, a closing tag or another setting follows it.
+BARE_CHARACTER = r"""(?:[^\s"'`&;,<\\]|[&;,<](?![\s"'/]|[\w .-]{1,30}=|$))"""
+CODE = r"""(?x)
+    [A-Za-z_][\w:]*+ (?: [(\[<] | \]\( | (?:\??\.|->) (?: [A-Za-z_]++(?:[.!)}\]]|$) | \w++[(\[] ) )
+  | [-\[{|>=/)] | \((?!.*[#!@$%]) | [~.]{1,2}/ | [*&!@:][A-Za-z_]++$ | \w++://
+"""
+NO_VALUE = r"""(?xi)
+    (?:secret)?str | string | int | bool | boolean | bytes | text | varchar | any | none | null | nil
+  | undefined | true | false | yes | no | optional | required | await | new | self | this | function
+  | lambda | async | return | read | write | [\^~<>=v\ ]*+\d++\.[\dx*]++(?:\.[\w*-]++)?
+"""
+# What people say of a password, and of the option that takes one.
+DESCRIPTION = r"""(?xi)
+    (?: [\w-]+(?:ed|ing|ble|ive|al|ly|ory|ary) | (?:in)?(?:correct|valid|secure) | (?:un|re)?(?:set|known)
+      | wrong | right | empty | blank | weak | strong | long | short | fine | ok | okay | good | bad | sent
+      | shown | hidden | lost | gone | safe | different | there | here | old | stale | present | absent
+      | public | private | plain | plaintext | what | not | it | that | kept | read | written | taken
+      | flag | option | argument | and | or | is | to | on | in | for | with | if | was ) [?!:]*
+"""
+MESSAGE = r"(?i).*\b(?:pass(?:word|phrase)s?|must|required|invalid|enter|cannot)\b.*"
+CLAUSE_END = r"[ \t]*+(?:$|[\r\n#])|,| and | but | so "
+WORDS = r"[A-Za-z_.:/-]+[?!:]*"
 
 
 def named_secrets(text: str, lowered: str) -> Iterator[Span]:
@@ -158,74 +56,65 @@ def named_secrets(text: str, lowered: str) -> Iterator[Span]:
 
 
 def is_secret_field(name: str, value: str) -> bool:
-    kind = _kind_of(name)
-    return kind is not None and _is_secret_literal(kind, value)
-
-
-def _kind_of(name: str) -> Kind | None:
-    words = [word.lower() for word in compiled(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])").findall(name[-80:])]
-    while words and words[-1] in SUFFIXES:
-        words.pop()
-    before, last = ["", "", *words][-2:]
-    if last.endswith(PASSWORD_WORDS) or last in ("pw", "sshpass") or (last == "pass" and before):
-        return None if name in ("PWD", "OLDPWD", "NOPASSWD") else Kind.PASSWORD
-    if before in HARMLESS:
-        return None
-    if last.endswith(TOKEN_WORDS) or (last == "key" and before in SECRET_KEYS):
-        return Kind.TOKEN
-    return Kind.MAYBE if last in ("key", "auth", "authorization", "pass") else None
+    kind = kind_of(name[-NAME_LENGTH:])
+    return kind is not None and not _is_no_secret(value) and _is_secret_literal(kind, value)
 
 
 def _secret_after(text: str, link: re.Match[str]) -> Span | None:
-    quoted = compiled(QUOTED).match(text, link.end())
-    match = quoted or compiled(BARE % 200).match(text, link.end())
-    if not match:
+    head = text[max(0, link.end("rest") - NAME_LENGTH) : link.end("rest")]
+    name = compiled(r"[^\w.-]").split(head[::-1], 1)[0][::-1]
+    if not (kind := kind_of(name)) or (name.lower() == "pass" and not link["assigns"]):
         return None
-    value = match[match.lastindex or 0]
-    name_end = link.end("rest")
-    name = compiled(r"[\w.-]*").match(text[max(0, name_end - 80) : name_end][::-1])[0][::-1]  # type: ignore[index]
-    kind = _kind_of(name)
-    if kind is None or is_stand_in(value):
-        return None
-    if quoted:
-        stated = link["assigns"] or link["says"] or name.startswith("-")
+    if quoted := compiled(QUOTED).match(text, link.end()):
+        start, end = quoted.span(quoted.lastindex or 0)
+        value = text[start:end]
+        stated = link["assigns"] or link["says"] or name.startswith("-") or name.isupper()
         is_secret = _is_secret_literal(kind, value) if stated else _stands_out(kind, value)
-        return quoted.span(quoted.lastindex or 0) if is_secret else None
-    if not _is_secret_word(kind, name, link, value.rstrip(".)]}"), text[match.end() : match.end() + 1]):
+        return (start, end) if is_secret and not _is_no_secret(value) else None
+    bare = compiled(rf"""["']?({BARE_CHARACTER}{{1,{SAMPLE}}}+)""").match(text, link.end())
+    if not bare or _is_no_secret(bare[1]) or not _is_secret_word(kind, name, link, bare):
         return None
-    whole = compiled(BARE % "").match(text, link.end()) or match
-    return whole.start(1), whole.start(1) + len(whole[1].rstrip(".)}") or whole[1])
+    whole = compiled(f"{BARE_CHARACTER}++").match(text, bare.start(1)) or bare
+    return whole.start(), whole.start() + len(_trimmed(whole[0]))
+
+
+def _trimmed(value: str) -> str:
+    return value.rstrip(".)}") or value
+
+
+def _is_no_secret(value: str) -> bool:
+    word = value.rstrip(".:?)]}")
+    return not value.strip() or is_stand_in(value) or fits(NO_VALUE, word) or names_a_secret(word)
 
 
 def _is_secret_literal(kind: Kind, value: str) -> bool:
-    if not value.strip() or is_stand_in(value) or value.lower() in NOT_VALUES or _names_a_secret(value):
+    if value.startswith((")", ", ", " +")):  # the quote closed a string: input("Password: ") + "…"
         return False
-    if kind is Kind.TOKEN:
-        return len(value) >= 6 and " " not in value and not compiled(r"[~.]{0,2}/[a-z.]|\w+://").match(value)
-    return kind is Kind.PASSWORD or _stands_out(kind, value)
+    if kind is Kind.PASSWORD:
+        return " " not in value or not fits(MESSAGE, value)
+    if kind is Kind.TOKEN and not fits(r"(?:[~.]{0,2}/[a-z._-]+(?:/|$)|\w+://).*", value):
+        return len(value) >= 6 and (" " not in value or fits(r"(?:[a-z]{4} ){3}[a-z]{4}", value))
+    return _stands_out(Kind.MAYBE, value)
 
 
-def _is_secret_word(kind: Kind, name: str, link: re.Match[str], value: str, after: str) -> bool:
+def _is_secret_word(kind: Kind, name: str, link: re.Match[str], bare: re.Match[str]) -> bool:
     """An unquoted value may just as well be code or the next word of a sentence."""
-    if value.lower() in NOT_VALUES or _names_a_secret(value):
+    value, sign = _trimmed(bare[1]), link["assigns"] or ""
+    if compiled(CODE).match(bare[1]) and not (fits(r"[\w+/=.-]{20,}", value) and looks_generated(value)):
         return False
-    if compiled(CODE).match(value) and not (len(value) >= 20 and looks_generated(value) and "(" not in value):
-        return False
-    sign = link["assigns"] or ""
-    if kind is Kind.MAYBE:
-        return _stands_out(kind, value)
-    if sign == "=" and name.isupper():
+    if sign == "=" and name.isupper() and kind is not Kind.MAYBE:
         return kind is Kind.PASSWORD or len(value) >= 4
-    if kind is Kind.TOKEN:
-        return _stands_out(kind, value) if sign or name.startswith("-") else _stands_out(Kind.MAYBE, value)
-    ends_line = after in ("", "\n", "\r")
-    if name.startswith("--") or (sign == "=" and after != "," and "_" not in value):
+    if kind is not Kind.PASSWORD:
+        return _stands_out(kind if sign or name.startswith("-") or name.isupper() else Kind.MAYBE, value)
+    if _stands_out(kind, value):
         return True
-    if sign.startswith(":") and ends_line and not value.istitle():
-        return True
-    if link["says"] and not link["says"].endswith("to ") and ends_line and _is_no_description(value):
-        return True
-    return _stands_out(kind, value)
+    # A plain word is a password only where no other reading is likely.
+    if sign == "=":
+        return not bare.string.startswith((",", ")"), bare.start(1) + len(value))
+    ends_clause = bare[1].endswith(".") or compiled(CLAUSE_END).match(bare.string, bare.end())
+    introduces = sign.startswith((":", ">")) or (link["says"] and not link["says"].endswith("to "))
+    stated = name.startswith("--") or sign == ">" or (introduces and ends_clause)
+    return bool(stated) and not fits(DESCRIPTION, value)
 
 
 def _stands_out(kind: Kind, value: str) -> bool:
@@ -233,25 +122,7 @@ def _stands_out(kind: Kind, value: str) -> bool:
     if " " in value:
         return False
     if kind is Kind.MAYBE:
-        return len(value) >= 16 and looks_generated(value)
-    if compiled(WORDS).fullmatch(value):
-        return len(value) >= 12 and looks_generated(value)
+        return len(value) >= 16 and looks_generated(value) and not fits(r"(?:\w++-){4}\w{12}", value)
+    if fits(WORDS, value):
+        return len(value) >= 10 and looks_generated(value)
     return len(value) >= (6 if kind is Kind.PASSWORD else 8)
-
-
-def _names_a_secret(value: str) -> bool:
-    """``password=db_password`` and ``"api_key": "OPENAI_API_KEY"`` only pass a name along."""
-    is_name = compiled(r"[A-Z_]{1,60}|[a-z_.]{1,60}|[a-z]{1,20}(?:[A-Z][a-z]{1,20}){1,5}|Password").fullmatch(
-        value
-    )
-    return is_name is not None and _kind_of(value) is not None
-
-
-def _is_no_description(word: str) -> bool:
-    """Tells "the password is swordfish" from "the password is wrong"."""
-    descriptions = (
-        r"\w+(?:ed|ing|ble|ive|al|ly|ory|ary)|(?:in)?(?:correct|valid|secure)|wrong|right|empty|blank|weak|strong"
-        r"|long|short|fine|ok|okay|good|bad|set|unset|reset|sent|shown|hidden|lost|gone|known|unknown|safe"
-        r"|different|there|here|old|stale|present|absent|public|private|plain|plaintext|what|not|it|that"
-    )
-    return compiled(descriptions).fullmatch(word.lower().rstrip("?!:")) is None

@@ -4,15 +4,18 @@ import re
 from functools import cache
 
 REDACTED = "[REDACTED]"
+SAMPLE = 200  # a value is judged by this many characters, which keeps the time linear
 
 Span = tuple[int, int]
 
 # A value that only stands for a secret: a variable, a template field, a mask or a manual's example.
-STAND_IN = (
-    r"\$(?:[{(]|env:|[A-Z_][A-Z0-9_]*+(?![^\s\"'/:@])|[a-z_][a-zA-Z_]*+(?![^\s\"'/:@;,)\[-])|\d$)"
-    r"|\{[{\w.\[\]:() -]*+\}|[#%]\{|%(?:s$|\(|\w+%)|<[^<>]*>|<%|\*\*\*|\.\.\.|…|\[REDACTED"
-    r"|(?i:x{3,}$|(?:your|my)[-_ ](?:\w+[-_ ]){0,3}(?:key|token|secret|password)(?:[-_ ]here)?$|redacted$)"
-)
+STAND_IN = r"""(?x)
+    \$ (?: [{(] | env: | \d$ | (?: [A-Z_][A-Z0-9_]*+ | [a-z_][a-zA-Z_]*+ ) (?![^\s"'/:@;,)\[-]) )
+  | \{ [{\w.\[\]:()\ -]*+ \} | [#%]\{ | % (?: s\b | \( | \w++% ) | <[^<>]*+> | <%
+  | \*\*\* | \.\.\. | … | \[REDACTED | [a-z_-]{1,12}+ (?:\.\.\.|…)$
+  | (?i: x{3,}$ | redacted$ | your [-_\ ] (?:[a-z]++[-_\ ]){0,3} (?:key|token|secret|password) (?:.here)? $ )
+"""
+IDENTIFIER = r"[A-Za-z]{0,5}[a-z]*+(?:[A-Z][a-z]++){0,6}+\d{0,4}|[A-Z]++"
 
 
 @cache
@@ -21,14 +24,19 @@ def compiled(pattern: str) -> re.Pattern[str]:
     return re.compile(pattern, re.ASCII)
 
 
+def fits(pattern: str, value: str) -> bool:
+    return compiled(pattern).fullmatch(value[:SAMPLE]) is not None
+
+
 def is_stand_in(value: str) -> bool:
-    return compiled(STAND_IN).match(value[:200]) is not None
+    return compiled(STAND_IN).match(value[:SAMPLE]) is not None
 
 
 def looks_generated(value: str) -> bool:
     """Whether letters, digits and cases alternate more than they do in words and identifiers."""
-    sample = value[:200]
+    sample = value[:SAMPLE]
+    if any(not fits(IDENTIFIER, run) for run in compiled(r"[A-Za-z0-9]{16,}").findall(sample)):
+        return True
     runs = compiled(r"[A-Z]?[a-z]+|[A-Z]+|\d+").findall(sample)
-    return (len(sample) >= 8 and len(runs) >= 4 and sum(map(len, runs)) < 3.3 * len(runs)) or (
-        len(sample) >= 16 and compiled(r"[0-9a-fA-F-]+").fullmatch(sample) is not None
-    )
+    changes = len(runs) - len(compiled(r"[A-Za-z0-9]+").findall(sample))
+    return changes >= 3 and sum(map(len, runs)) < 3.5 * len(runs)

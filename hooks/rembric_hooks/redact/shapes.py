@@ -3,92 +3,94 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from rembric_hooks.redact.patterns import Span, compiled, is_stand_in, looks_generated
+from rembric_hooks.redact.patterns import Span, compiled, fits, is_stand_in, looks_generated
 
-# A key's prefix starts a word, or follows an escape such as \n or %20.
-WORD_START = r"(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2})"
-ARGUMENT = r"""(?:"([^"\n]{1,200})"|'([^'\n]{1,200})'|([^\s"'`-][^\s"'`]*+))"""
-SAME_COMMAND = r"(?:[^\n|;&]|\\\n){0,200}?"
+# Every vendor's key lies in a long run of these characters. Masking finds the runs faster than a pattern can.
+KEY_MASK = bytes(ord("k" if chr(code).isalnum() or chr(code) in "_.-=:" else " ") for code in range(256))
+LONG_RUN = "k" * 20 + "+"
+# A key starts a word, or follows an escape such as \n or %20. A group is a body that must look generated.
+VENDOR_KEY = r"""(?x)
+    (?: (?<![A-Za-z0-9]) | (?<=\\[nrt]) | (?<=%[0-9A-F]{2}) | (?<=/bot) )
+    (?: (?: sk- | [sr]k_ | gh[pousr]_ | github_pat_ | gl(?:pat|ptt|rt|dt|cbt)- | gl(?:sa|c)_ | xox[a-z][.-]
+          | xapp- | ya29\. | GOCSPX- | AIza | hf_ | npm_ | pypi- | rubygems_ | whsec_ | SG\. | do[opr]_v1_
+          | dckr_pat_ | shp(?:at|ca|pa|ss)_ | sq0(?:atp|csp)- | lin_api_ | ntn_ | sb_secret_ | sbp_
+          | hv[sbr]\. | dp\.(?:pt|st|sa)\. | pplx- | gsk_ | xai- | r8_ | nvapi- | tvly- | pcsk_ | lsv2_
+          | sntry[su]_ | PMAK- | NRAK- | figd_ | pul- | tskey- | pscale_(?:tkn|pw)_ | nfp_ | xkeysib-
+          | mk_live_ | AGE-SECRET-KEY- | LS0tLS1CRUdJTiB(?=SU0Eg|FQyBQ|QUklW|PUEVO)
+        ) ([\w.-]{16,}+)
+      | A(?:KIA|SIA|BIA|CCA)[A-Z0-9]{16}\b | A(?:TATT3|TBB|KCp)[\w=-]{24,}+
+      | (?:dapi|key-)[0-9a-f]{32}\b | [0-9a-f]{32}-us\d\d?\b | secret_[A-Za-z0-9]{43}\b
+      | pat[A-Za-z0-9]{14}\.[0-9a-f]{64} | [A-Za-z0-9]{14}\.atlasv1\.[\w=-]{40,}+
+      | re_[A-Za-z0-9]{8}_[A-Za-z0-9]{24}\b | [MNO][TjzD][A-Za-z0-9]{22,26}+\.[\w-]{6}\.[\w-]{27,}+
+      | \d{8,10}:AA[\w-]{32,}+
+      | eyJ[\w-]{8,1000}+\.(?:[\w-]{8,}+|(?=\.))(?:\.[\w-]++|\.(?=\.)){0,4}+
+    )
+"""
 
-# Each pattern starts with a literal or a short class, which the engine finds without trying every position.
-VENDOR_KEYS = (
-    r"A(?:(?:KIA|SIA|BIA|CCA)[A-Z0-9]{16}\b|Iza[\w-]{30,}|(?:TATT3|TBB|KCp)[\w=-]{24,}|GE-SECRET-KEY-1\w{50,})",
-    r"eyJ[\w-]{8,}+(?:\.[\w-]*+){2,4}(?<!\.)|eyJ[\w-]{8,}+()",
-)
-# The other vendors' prefixes end in a separator: the long run after one is found first, then its prefix.
-LONG_RUN = r"[\w.-]{20,}"
-VENDOR_PREFIX = (
-    r"(?:sk-|[sr]k_|gh[pousr]_|github_pat_|gl(?:pat|ptt|rt|dt|cbt)-|gl(?:sa|c)_|xox[a-z][.-]|xapp-|ya29\."
-    r"|GOCSPX-|hf_|npm_|pypi-|rubygems_|whsec_|SG\.|do[opr]_v1_|dckr_pat_|shp(?:at|ca|pa|ss)_|sq0(?:atp|csp)-"
-    r"|lin_api_|ntn_|secret_|sb_secret_|sbp_|hv[sbr]\.|dp\.(?:pt|st|sa)\.|pplx-|gsk_|xai-|r8_|nvapi-|tvly-"
-    r"|pcsk_|lsv2_|sntry[su]_|PMAK-|NRAK-|figd_|pul-|tskey-|pscale_(?:tkn|pw)_|nfp_|fm2_|ops_|xkeysib-"
-    r"|rmb_|rbr_|mk_live_|dapi(?=[0-9a-f]{32})|key-(?=[0-9a-f]{32}\b))([\w.-]{16,})"
-)
+# The body is base64 in lines, perhaps with escaped line ends. A block that was cut short has no end line.
+PRIVATE_KEY = r"""(?x)
+    -----BEGIN\ [A-Z0-9\ ]{0,40}PRIVATE\ KEY[A-Z\ ]{0,10}-----
+    (?: (?:[^-]++|-(?!----))*+ -----END\ [A-Z0-9\ ]{0,60}-----
+      | (?: (?:\s|\\[nr])*+ (?: [A-Za-z0-9+/=]{16,}+ | (?:Proc-Type|DEK-Info|Version):\ [^\n\\]{0,80}+ ) )++
+        (?: (?:\r?\n|\\n) [A-Za-z0-9+/=]++ (?!\ ) )?
+    )
+"""
 
 
 def _is_literal(value: str) -> bool:
     return not is_stand_in(value)
 
 
+def _is_credential(value: str) -> bool:
+    return not fits(r"[A-Z_]+|[a-z]+\.?", value) and _is_literal(value)
+
+
 def _is_encoded(value: str) -> bool:
-    """Tells ``Bearer abc123def`` from ``bearer authentication``."""
-    return looks_generated(value) or (
-        compiled(r"[\w-]{8,}").fullmatch(value) is not None
-        and (compiled(r"[a-zA-Z]\d|\d[a-zA-Z]").search(value, 2) is not None and len(value) >= 12)
-    )
+    """Tells ``Bearer abc123def456`` from ``bearer authentication``."""
+    return looks_generated(value) or fits(r"[\w-]{2,}?[a-zA-Z]\d{3}[\w-]*", value)
 
 
 class Rule(NamedTuple):
-    """The pattern runs on lower-cased text that holds the needle. The last group that matched is the secret."""
+    """The pattern runs on lower-cased text that holds the needle. Its last group to match is the secret."""
 
     needle: str
     pattern: str
     is_secret: Callable[[str], bool] = _is_literal
 
 
+ARGUMENT = r"""(?:"([^"\n]{1,200}+)"|'([^'\n]{1,200}+)'|([^\s"'`-][^\s"'`]*+))"""
+LATER_OPTION = r"(?:[^\n|;&]|(?<=\\)\n){0,200}?(?<= )"
+HEADER_VALUE = r"""\\?["']?\]?[ \t]*+[:=,][ \t]*+\\?["']?"""
+# The password may hold an @, so it ends at the last one before the host. A number there is a port.
+URL_PASSWORD = r"""(?x)
+    ://[^\s:/"'<>]{0,200}+ : (?!\d++[/?\#"',]) ([^\s"'<>`]{1,2000}?) @ (?![^\s/"',]{0,200}@) [\w\[$<{]
+"""
+COOKIES = r"""([\w.-]{1,80}+=[^\s"'`;]{8,}+(?:; [\w.-]{1,80}+=[^\s"'`;]*+)*+)"""
+QUERY_SIGNATURE = r"[?&](?:sig|signature|x-amz-signature|x-goog-signature|code)=([\w%+/=.-]{20,}+)"
+
 RULES = (
-    Rule(
-        "://",
-        r"://[^\s:/@\"'<>]{0,200}+:((?!\d+[/?#\"',])[^\s\"'<>`]{1,200}?)@(?![^\s/\"',]{0,200}@)[\w\[$<{]",
-    ),
-    Rule("://", r"://([\w-]{20,200}+)@", looks_generated),
-    Rule("://", r"://hooks\.slack\.com/\w+/([\w/]{20,})", looks_generated),
-    Rule("://", r"/api/webhooks/\d+/([\w-]{30,})"),
-    Rule(
-        "://",
-        r"[?&](?:sig|signature|x-amz-signature|x-goog-signature|code)=([\w%+/=.-]{20,})",
-        looks_generated,
-    ),
+    Rule("@", URL_PASSWORD),
+    Rule("@", r"://([\w-]{20,200}+)@", looks_generated),
     Rule("@tcp(", r":([^\s:\"'`]{1,200}?)@tcp\("),
-    Rule(":aa", r":(?<=\d{8}:)(aa[\w-]{32,})"),  # a Telegram bot
-    Rule("bearer", r"bearer(?: +|%20)([\w.~+/|-]{8,}=*)(?<!\.)", _is_encoded),
-    Rule(
-        "basic ",
-        r"basic +([a-z0-9+/]{12,}+=*+)(?![\w-])",
-        lambda value: looks_generated(value) and "/" not in value[:8],
-    ),
+    Rule("?", QUERY_SIGNATURE, looks_generated),
+    Rule("hooks.slack.com", r"hooks\.slack\.com/\w++/([\w/]{20,}+)", looks_generated),
+    Rule("/api/webhooks/", r"/api/webhooks/\d++/([\w-]{30,}+)"),
+    Rule("bearer", r"bearer(?: ++|%20)([\w.~+/|-]{8,}=*+)(?<!\.)", _is_encoded),
+    Rule("basic ", r"basic ++([a-z0-9+]{12}[a-z0-9+/]*+=*+)", looks_generated),
     Rule(
         "authorization",
-        r"""authorization\\?["']?\]?[ \t]*+[:=,][ \t]*+\\?["']?(?:bearer|basic|token|bot|api-?key) ++([\w.~+/|:-]{6,}=*)""",
-        lambda value: compiled(r"[A-Z_]+|[a-z]+\.?").fullmatch(value) is None and _is_literal(value),
+        rf"authorization{HEADER_VALUE}(?:bearer|basic|token|bot|api-?key) ++([\w.~+/|:-]{{6,}}+=*+)",
+        _is_credential,
     ),
-    Rule(
-        "cookie", r"""cookie["']?: *+["']?([\w.-]{1,80}+=[^\s"'`;]{8,}+(?:; [\w.-]{1,80}+=[^\s"'`;]*+)*+)"""
-    ),
-    Rule("curl ", rf"""curl {SAME_COMMAND}(?<= )(?:-u ?|--user[ =])["']?[^\s:"']{{0,100}}+:([^\s"'`]++)"""),
-    Rule("mysql", rf"mysql(?:dump|admin)? {SAME_COMMAND}(?<= )(?=-p)..{ARGUMENT}"),
+    Rule("cookie", rf"cookie{HEADER_VALUE}{COOKIES}"),
+    Rule("auth", rf"""auth ?=? ?\( ?["'][^"'\n]{{1,100}}+["'], ?(?=["']){ARGUMENT}"""),
+    Rule("curl ", rf"""curl {LATER_OPTION}(?:-u ?|--user[ =])["']?[^\s:"']{{0,100}}+:([^\s"'`]++)"""),
+    Rule("mysql", rf"mysql(?:dump|admin)? {LATER_OPTION}-p{ARGUMENT}"),
     Rule("sshpass", rf"sshpass -p ?{ARGUMENT}"),
-    Rule("redis-cli", rf"redis-cli {SAME_COMMAND}(?<= )-a {ARGUMENT}"),
-    Rule(" login ", rf" login {SAME_COMMAND}(?<= )-p {ARGUMENT}"),
-    Rule("identified ", rf"""identified (?:with \w+ )?by (?=["']){ARGUMENT}"""),
-)
-
-# The body is base64 in lines, perhaps with escaped line ends. A block that was cut short has no end line.
-PRIVATE_KEY = (
-    r"-----BEGIN [A-Z0-9 ]{0,40}PRIVATE KEY[A-Z ]{0,10}-----"
-    r"(?:(?:[^-]|-(?!----))*+-----END [A-Z0-9 ]{0,60}-----"
-    r"|(?:(?:\s|\\[nr])*+(?:[A-Za-z0-9+/=]{16,}+|(?:Proc-Type|DEK-Info|Version): [^\n\\]*+))++"
-    r"(?:(?:\r?\n|\\n)[A-Za-z0-9+/=]++(?! ))?)"
+    Rule("redis-cli", rf"redis-cli {LATER_OPTION}-a {ARGUMENT}"),
+    Rule(" login ", rf" login {LATER_OPTION}-p {ARGUMENT}"),
+    Rule(" pass:", rf" -pass(?:in|out)? pass:{ARGUMENT}"),
+    Rule("identified ", rf"""identified (?:with \w++ )?by (?=["']){ARGUMENT}"""),
 )
 
 
@@ -105,9 +107,8 @@ def shaped_secrets(text: str, lowered: str) -> Iterator[Span]:
 
 
 def _vendor_keys(text: str) -> Iterator[Span]:
-    for run in compiled(LONG_RUN).finditer(text):
-        for key in compiled(rf"(?:{WORD_START}){VENDOR_PREFIX}").finditer(text, *run.span()):
-            if looks_generated(key[1]):
+    mask = text.encode("ascii", "replace").translate(KEY_MASK).decode()
+    for run in compiled(LONG_RUN).finditer(mask):
+        for key in compiled(VENDOR_KEY).finditer(text, *run.span()):
+            if not key[1] or looks_generated(key[1]):
                 yield key.start(), key.start() + len(key[0].rstrip("."))
-    for pattern in VENDOR_KEYS:
-        yield from (key.span() for key in compiled(pattern).finditer(text) if not key.lastindex)
