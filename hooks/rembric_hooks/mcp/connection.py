@@ -48,7 +48,7 @@ class Connection:
             self.transport = ChildTransport(target, self._receive)
 
     def open(self, headers: Mapping[str, str]) -> None:
-        """The peer's era comes first, to spare translating, but for a child: an old one may ignore a probe."""
+        """Over HTTP the peer's era comes first, to spare translating. An old child may ignore a probe."""
         first, second = self._initialize, self._discover
         if self._peer.modern and isinstance(self._target, Remote):
             first, second = second, first

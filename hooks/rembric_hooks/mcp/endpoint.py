@@ -11,7 +11,7 @@ from rembric_hooks.mcp.transport import SessionLostError, too_large, without_sec
 from rembric_hooks.mcp.upstream import Remote, UpstreamError
 from rembric_hooks.network import Exchange, Network
 from rembric_hooks.redact import redact
-from rembric_hooks.responses import NetworkError, TooLargeError
+from rembric_hooks.responses import DeadlineError, NetworkError, TooLargeError
 
 SESSION = "mcp-session-id"
 ACCEPT = {"accept": "application/json, text/event-stream"}
@@ -55,7 +55,9 @@ class Endpoint:
         except TooLargeError:
             raise too_large() from None
         except (NetworkError, UsageError) as error:
-            raise UpstreamError("unreachable", str(error)) from None
+            raise UpstreamError(
+                "timeout" if isinstance(error, DeadlineError) else "unreachable", str(error)
+            ) from None
 
     def decoded(self, data: bytes) -> Json | None:
         with suppress(RpcError):

@@ -89,7 +89,7 @@ class HttpTransport:
                 self._learn(message["method"], outcome)
             call.settle(outcome)
         except RembricError as error:
-            call.settle(error if call.remaining else call.timeout())
+            call.settle(error)
         finally:
             self._waiting.discard(message["id"])
 

@@ -1,12 +1,16 @@
 """How a backend or the registry tells ``rembric-mcp`` where its tools are."""
 
+import tomllib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib import import_module
 
+from rembric_hooks.backends import backend_manifest
 from rembric_hooks.errors import RembricError
 from rembric_hooks.events import Json
 from rembric_hooks.project import Project
+from rembric_hooks.runtime import MANIFESTS
+from rembric_hooks.settings import Settings
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,9 +34,7 @@ class Remote:
     credentials: Mapping[str, str] = field(default_factory=dict, repr=False)  # headers kept out of all output
     headers: Mapping[str, str] = field(default_factory=dict, compare=False)  # may differ from call to call
     private_http: bool = False  # allows plain HTTP on private networks as well as on loopback
-    environ: Mapping[str, str] = field(
-        default_factory=dict, repr=False, compare=False
-    )  # proxies, certificates
+    environ: Mapping[str, str] = field(default_factory=dict, repr=False, compare=False)  # names proxies
 
 
 @dataclass(frozen=True)
@@ -90,6 +92,11 @@ class Upstream:
         """
         raise NotImplementedError
 
+    def reach(self, caller: Caller) -> Target | None:
+        """The target, through the caller's proxies."""
+        target = self.target(caller)
+        return replace(target, environ=caller.environ) if isinstance(target, Remote) else target
+
     def offers(self, tool: str) -> bool:
         """A tool that is not offered is neither listed nor callable."""
         return True
@@ -108,6 +115,14 @@ class Upstream:
 
     def close(self) -> None:
         pass
+
+
+def driver_of(settings: Settings, registry: str) -> tuple[str, Json]:
+    """The driver and manifest of that registry or, given none, of the backend in force."""
+    if registry:
+        return registry, tomllib.loads((MANIFESTS / "registries" / f"{registry}.toml").read_text("utf-8"))
+    manifest = backend_manifest(settings.backend.name)
+    return manifest["driver"], manifest
 
 
 def open_upstream(driver: str, services: "Services", manifest: Json) -> Upstream:
