@@ -170,7 +170,7 @@ model:
   context_length: 100000
 security: {{tirith_enabled: false, allow_lazy_installs: false}}
 model_catalog: {{enabled: false}}
-compression: {{protect_last_n: 2, protect_first_n: 0}}
+compression: {{protect_last_n: 2}}
 mcp_discovery_timeout: 60
 """,
         )
@@ -180,7 +180,7 @@ mcp_discovery_timeout: 60
 
 
 class OpenClaw(Host):
-    """Its agent works in its configured workspace, so the driver makes that the turn's folder."""
+    """It runs in the home folder, as its gateway does; only its config says where the agent works."""
 
     name = binary = "openclaw"
     sessions = 0
@@ -194,7 +194,7 @@ class OpenClaw(Host):
         }
         agent = {
             "model": {"primary": f"scripted/{MODEL}"},
-            "workspace": "${AGENT_WORKSPACE}",
+            "cwd": "${AGENT_FOLDER}",
             "skipBootstrap": True,
             "compaction": {"keepRecentTokens": 1},
         }
@@ -218,7 +218,7 @@ class OpenClaw(Host):
         )
 
     def turn(self, prompt, *steps, cwd, env=None, **options):
-        env = {"AGENT_WORKSPACE": str(cwd)} | (env or {})
+        env = {"AGENT_FOLDER": str(cwd)} | (env or {})
         return super().turn(prompt, *steps, cwd=self.sandbox.home, env=env, **options)
 
 

@@ -14,7 +14,7 @@ SLASH_BEFORE_DRIVE = re.compile(r"^/(?=[A-Za-z]:)")
 
 class CursorDialect(Dialect):
     host = agent = "cursor"
-    notifies = frozenset({EventName.PRE_COMPACT})  # elsewhere it shows a message only for a blocked action
+    notifies = frozenset()  # it shows a hook's message only for a blocked action
     editing_tools = transcripts.EDITING_TOOLS
 
     def tool_name(self, server: str, tool: str) -> str:
@@ -32,14 +32,8 @@ class CursorDialect(Dialect):
         return super().parse(name, payload | common, request)
 
     def render(self, name: EventName, reply: Reply) -> str:
-        output: Json = {}
-        if reply.context:
-            output["additional_context"] = reply.context
-        if reply.notice:
-            output["user_message"] = reply.notice
-        if output and name is EventName.PROMPT:
-            output["continue"] = True
-        return json.dumps(output) if output else ""
+        verdict = {"continue": True} if name is EventName.PROMPT else {}
+        return json.dumps({**verdict, "additional_context": reply.context}) if reply.context else ""
 
     def read_transcript(self, path: Path, offset: int) -> Iterator[tuple[Turn | str, int]]:
         return transcripts.read_transcript(path, offset)

@@ -13,6 +13,7 @@ WRAPPER_TOOL = "tool_call"  # reported as well as the tool that it calls
 class OpenClawDialect(ShimDialect):
     host = agent = "openclaw"
     injects = frozenset({EventName.PROMPT})
+    forgets_recall = True
     editing_tools = frozenset({"apply_patch", "edit", "write"})
     tools_hint = 'If they are not in your tool list, use tool_call with {"id": NAME, "args": {...}}.'
 

@@ -1,6 +1,7 @@
 """Hosts that we reach through a plugin of our own (``manifests/shims``), which speaks the common shape."""
 
 import json
+from typing import ClassVar
 
 from rembric_hooks.dialects.base import Dialect, text_of
 from rembric_hooks.events import EventName, Json, Reply, Request
@@ -9,7 +10,7 @@ from rembric_hooks.events import EventName, Json, Reply, Request
 class ShimDialect(Dialect):
     resends_brief = True
     injects = frozenset({EventName.PROMPT, EventName.TOOL})
-    notifies = frozenset({EventName.PROMPT})
+    notifies: ClassVar[frozenset[EventName]] = frozenset()
 
     def render(self, name: EventName, reply: Reply) -> str:
         fields = {key: text for key, text in vars(reply).items() if text}

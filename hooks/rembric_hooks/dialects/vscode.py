@@ -9,6 +9,8 @@ from rembric_hooks.events import Event, EventName, Json, Reply, Request, ToolCal
 from rembric_hooks.transcripts import vscode as transcripts
 
 LOCAL_SERVER_CHARACTERS = 13
+# The harness resumes a session without the text that its SessionStart added.
+SOURCES = {"new": "startup", "resume": "reload"}
 
 
 class VSCodeDialect(Dialect):
@@ -27,8 +29,8 @@ class VSCodeDialect(Dialect):
     def parse(self, name: EventName, payload: Json, request: Request) -> list[Event]:
         source = text_of(payload, "source")
         common = {
-            "session_id": text_of(payload, "session_id", "sessionId"),
-            "source": "startup" if source == "new" else source,
+            "session_id": text_of(payload, "parent_agent_id", "session_id", "sessionId"),
+            "source": SOURCES.get(source, source),
         }
         if isinstance(result := payload.get("tool_result"), dict):
             common["tool_response"] = text_of(result, "text_result_for_llm")

@@ -5,12 +5,14 @@ Hermes catches what a hook raises, but waits for it without limit.
 
 import json
 import os
+import re
 import subprocess
-import sys
 
 LAUNCHER = os.path.expanduser(__REMBRIC_HOOK__)  # noqa: F821
 WAIT_SECONDS = 5
 RESULT_CHARACTERS = 65536
+BRIEF_OPENING_CHARACTERS = 40
+INJECTED = re.compile(r"\n<rembric-(memory|note)>(?:(?!<rembric-).)*?</rembric-\1>", re.DOTALL)
 
 _known = {}  # by session id: fields that only some of Hermes's events carry
 _summaries = {}  # by session id: the last compaction summary forwarded
@@ -38,11 +40,8 @@ def _prompt(session_id, user_message, conversation_history, platform="", **_):
     _known.setdefault(session_id, {})["platform"] = platform
     _report_compaction(session_id, conversation_history)
     reply = _send("UserPromptSubmit", session_id, prompt=_text(user_message))
-    if reply.get("notice"):
-        print(reply["notice"], file=sys.stderr)
-    # Hermes replays what was added to earlier prompts, until a compaction drops them.
-    standing = reply.get("standing", "")
-    if any(standing in _text(message.get("api_content")) for message in conversation_history):
+    standing = reply.get("standing")
+    if standing and _still_stands(standing, conversation_history):
         standing = ""
     context = "\n\n".join(filter(None, (standing, reply.get("context"))))
     return {"context": context} if context else None
@@ -64,6 +63,18 @@ def _session_end(session_id, **_):
         _send("SessionEnd", session_id)
         del _known[session_id]
         _summaries.pop(session_id, None)
+
+
+def _still_stands(brief, history):
+    """Hermes replays what was added to earlier prompts. One that outlived a compaction loses its old brief."""
+    stands = False
+    for message in history:
+        sent = _text(message.get("api_content"))
+        if brief in sent:
+            stands = True
+        elif brief[:BRIEF_OPENING_CHARACTERS] in sent:
+            message["api_content"] = INJECTED.sub("", sent)
+    return stands
 
 
 def _report_compaction(session_id, history):

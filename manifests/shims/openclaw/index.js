@@ -69,7 +69,6 @@ function register(api) {
       send("PostCompact", ctx, { compaction_summary: summary.summary });
     }
     const reply = await send("UserPromptSubmit", ctx, { prompt: currentUserMessage ?? prompt });
-    if (reply.notice) api.logger.warn(reply.notice);
     return { appendSystemContext: reply.standing, prependContext: reply.context };
   });
 
