@@ -1,0 +1,105 @@
+"""Carries a plan out, one host at a time and each all or nothing."""
+
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+
+from rembric_hooks.errors import RembricError
+from rembric_hooks.folders import Folders
+from rembric_installer import files
+from rembric_installer.host_plan import HostPlan, plan_host
+from rembric_installer.locking import locked
+from rembric_installer.plan import Plan, load_receipt, make_plan
+from rembric_installer.receipt import Receipt
+from rembric_installer.runtime import build_runtime, prune_runtimes, runtimes_folder
+from rembric_installer.settings_file import update_settings
+from rembric_installer.transaction import StaleError, commit, journal_path, recover
+
+ATTEMPTS = 5  # at a file that its host writes while we do
+
+
+def apply_plan(plan: Plan, on_host: Callable[[HostPlan], None] = lambda _: None) -> Plan:
+    """Returns the plan as it was carried out, which differs if a file changed meanwhile or a host failed."""
+    folders = plan.machine.folders
+    if not plan.has_work and not journal_path(folders).exists():
+        for host in plan.hosts:
+            on_host(host)
+        if not plan.receipt.hosts and folders.receipt.exists():
+            with locked(_lock_path(folders)):
+                _tidy(plan, ())
+        return plan
+    made = tuple(files.missing_folders(folders.receipt))
+    with locked(_lock_path(folders)):
+        interrupted = journal_path(folders).exists()
+        recover(folders)
+        if interrupted or load_receipt(plan.machine, plan.settings) != plan.receipt:
+            plan = make_plan(plan.machine, plan.settings, plan.request)._replace(updates=plan.updates)
+        try:
+            receipt = _prepare(plan, plan.receipt._replace(folders=(*plan.receipt.folders, *made)))
+            done = []
+            for host in plan.hosts:
+                host, receipt = _apply_host(plan, host, receipt)
+                done.append(host)
+                on_host(host)
+        finally:
+            _tidy(plan, made)
+    return plan._replace(hosts=done, receipt=receipt)
+
+
+def _prepare(plan: Plan, receipt: Receipt) -> Receipt:
+    """The runtime comes before the settings, which may name a backend that only it can serve."""
+    folders = plan.machine.folders
+    if runtime := plan.runtime:
+        if not runtime.is_intact():
+            build_runtime(runtime)
+        # The one before stays, for the MCP servers of sessions that are open now.
+        runtimes = tuple(dict.fromkeys((runtime.folder.name, *receipt.runtimes)))[:2]
+        receipt = commit(folders, plan.launchers, receipt._replace(runtimes=runtimes))
+        for launcher in plan.launchers:
+            Path(launcher.path).chmod(launcher.mode)
+    if plan.updates:
+        update_settings(folders, plan.updates)
+    if plan.runtime or plan.updates:
+        _stop_workers(folders)
+        prune_runtimes(folders, receipt.runtimes)
+    return receipt
+
+
+def _apply_host(plan: Plan, host: HostPlan, receipt: Receipt) -> tuple[HostPlan, Receipt]:
+    for attempt in reversed(range(ATTEMPTS)):
+        if not host.has_work:
+            break
+        try:
+            after = receipt.with_host(plan.request.key(host.host), host.record)
+            return host, commit(plan.machine.folders, host.changes, after)
+        except RembricError as error:
+            if not (isinstance(error, StaleError) and attempt):
+                return host.failing(error), receipt
+            host = plan_host(plan.machine, plan.settings, plan.request, receipt, host.host)
+    return host, receipt
+
+
+def _tidy(plan: Plan, made: tuple[str, ...]) -> None:
+    """With the last host go the runtime and the receipt. The memories and the settings stay."""
+    folders, receipt = plan.machine.folders, load_receipt(plan.machine, plan.settings)
+    if receipt.installed or journal_path(folders).exists():
+        return
+    shutil.rmtree(folders.launchers, ignore_errors=True)
+    _stop_workers(folders)
+    shutil.rmtree(runtimes_folder(folders), ignore_errors=True)
+    if not receipt.hosts:
+        ours = [*receipt.folders, *made, str(folders.data), str(folders.state)]
+        files.remove_if_empty(ours)
+        files.remove(folders.receipt)
+        files.remove(_lock_path(folders))
+        files.remove_if_empty(ours)
+
+
+def _lock_path(folders: Folders) -> Path:
+    return folders.data / "install.lock"
+
+
+def _stop_workers(folders: Folders) -> None:
+    from rembric_hooks.lifecycle import stop_workers
+
+    stop_workers(folders)

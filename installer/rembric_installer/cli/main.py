@@ -1,0 +1,40 @@
+"""The entry point, and the one place where errors become messages and exit codes."""
+
+import os
+import sys
+from importlib import import_module
+
+from rembric_hooks.errors import RembricError, UsageError
+from rembric_installer.cli.output import print_json
+from rembric_installer.cli.parser import ACTIONS, parse_options
+from rembric_installer.machine import this_machine
+
+INTERRUPTED = 130
+
+
+def main(arguments: list[str] | None = None) -> int:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        code = _run(arguments)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except (RembricError, OSError) as error:
+        print(f"rembric-install: {error}", file=sys.stderr)
+        if "--json" in arguments:
+            print_json({"status": "failed", "error": str(error)})
+        return 2 if isinstance(error, UsageError) else 1
+    except KeyboardInterrupt:
+        print("rembric-install: interrupted; each host is either done or as it was", file=sys.stderr)
+        return INTERRUPTED
+    return code
+
+
+def _run(arguments: list[str]) -> int:
+    options = parse_options(arguments)
+    if not arguments and sys.stdin.isatty() and sys.stdout.isatty():
+        return int(import_module("rembric_installer.tui.app").main() or 0)
+    name = "change" if options.command in ACTIONS else (options.command or "status").replace("-", "_")
+    return int(import_module(f"{__package__}.{name}").run(options, this_machine()))

@@ -1,0 +1,141 @@
+"""Our entries in one parsed config: wanted against last written against present, always by value."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from rembric_installer.edit import Append, Delete, KeyPath, Operation, Put, same
+from rembric_installer.receipt import FileRecord
+from rembric_installer.wants import Conflict, Entry, Kind
+
+
+def lookup(data: Any, keys: Iterable[str]) -> Any:
+    """None stands for a value that is missing or null."""
+    for key in keys:
+        data = data.get(key) if isinstance(data, dict) else None
+    return data
+
+
+def find(data: Any, entry: Entry, *earlier: Any) -> tuple[KeyPath, Any]:
+    """Where the entry is, in its present form, an earlier one or as the user changed it, and what is there."""
+    found = lookup(data, entry.keys)
+    if not entry.in_list:
+        return entry.keys, found
+    items = list(enumerate(found)) if isinstance(found, list) else []
+    exact = [(index, item) for value in (entry.value, *earlier) for index, item in items if same(item, value)]
+    changed = [(index, item) for index, item in items if entry.command and entry.command in repr(item)]
+    return next((((*entry.keys, index), item) for index, item in exact + changed), (entry.keys, None))
+
+
+class Merge:
+    """``siblings`` are our entries in the host's other files, from which the host may have moved one here."""
+
+    def __init__(
+        self, data: Any, record: FileRecord, wanted: Sequence[Entry], siblings: Sequence[Entry], force: bool
+    ) -> None:
+        self.data, self.siblings, self.force = data, siblings, force
+        self.entries: list[Entry] = []
+        self.conflicts: list[Conflict] = []
+        self.adopted = False
+        self._writes: list[Operation] = []
+        self._gone: list[KeyPath] = []
+        self._containers = list(record.containers)
+        written = {entry.slot: entry for entry in record.entries}
+        for entry in wanted:
+            old = written.pop(entry.slot, None)
+            if old and old.held:
+                self.entries.append(old)
+            elif entry.kind is Kind.WITHOUT or entry.value is None:
+                self._take_out(entry)
+            else:
+                self._put(entry, old)
+        for old in written.values():
+            if old.kind is not Kind.DEFAULT:
+                self._undo(old)
+        self._gone.sort(key=lambda path: path[-1] if isinstance(path[-1], int) else 0, reverse=True)
+        self._prune([old for old in written.values() if old.kind is Kind.DEFAULT])
+
+    @property
+    def operations(self) -> list[Operation]:
+        """Deletions come last, and from the end of each list, so that no index has shifted."""
+        return [*self._writes, *map(Delete, self._gone)]
+
+    @property
+    def containers(self) -> tuple[tuple[str, ...], ...]:
+        return tuple(keys for keys in self._containers if any(_within(e.keys, keys) for e in self.entries))
+
+    def _put(self, entry: Entry, old: Entry | None) -> None:
+        path, present = find(self.data, entry, *([old.value] if old else []))
+        entry = entry._replace(replaced=old.replaced if old else ())
+        if present is None:
+            if entry.kind is not Kind.JOIN or lookup(self.data, entry.keys):
+                self._add(entry)
+        elif entry.kind is Kind.DEFAULT or same(present, entry.value):
+            # A table that names our launcher is ours wherever it came from. A word may be the user's own.
+            if old or isinstance(entry.value, dict):
+                self.entries.append(entry)
+                self.adopted |= old is None
+        elif self._as_written(present, old) or self.force:
+            self._writes.append(Put(path, entry.value))
+            self.entries.append(entry if old or entry.command else entry._replace(replaced=(present,)))
+        else:
+            self._leave(entry, old, in_the_way=not (old and same(old.value, entry.value)))
+
+    def _add(self, entry: Entry) -> None:
+        parents = entry.keys if entry.in_list else entry.keys[:-1]
+        for depth in range(1, len(parents) + 1):
+            if lookup(self.data, parents[:depth]) is None and parents[:depth] not in self._containers:
+                self._containers.append(parents[:depth])
+        self._writes.append((Append if entry.in_list else Put)(entry.keys, entry.value))
+        self.entries.append(entry)
+
+    def _take_out(self, entry: Entry) -> None:
+        path, present = find(self.data, entry)
+        if present is not None:
+            self._gone.append(path)
+            self.entries.append(entry._replace(replaced=(present,), held=True))
+
+    def _undo(self, old: Entry) -> None:
+        path, present = find(self.data, old)
+        if present is None:
+            self._writes += [(Append if old.in_list else Put)(old.keys, value) for value in old.replaced]
+        elif (
+            old.kind is Kind.WITHOUT or old.value is None or any(same(present, each) for each in old.replaced)
+        ):
+            return  # The user has put it back already.
+        elif not (self._as_written(present, old) or self.force):
+            self._leave(old, old, in_the_way=True)
+        elif old.replaced:
+            self._writes.append(Put(path, old.replaced[0]))
+        else:
+            self._gone.append(path)
+
+    def _as_written(self, present: Any, old: Entry | None) -> bool:
+        if old is None:
+            return False
+        moved = (each for each in self.siblings if each.keys[-1] == old.keys[-1])
+        return any(same(present, each.value) for each in (old, *moved))
+
+    def _leave(self, entry: Entry, old: Entry | None, in_the_way: bool) -> None:
+        self.conflicts.append(Conflict(entry.file, ".".join(entry.keys), old is not None, in_the_way))
+        self.entries += [old] if old else []
+
+    def _prune(self, defaults: list[Entry]) -> None:
+        """Take away the containers that we made and have now emptied, and then defaults that serve nothing."""
+        for keys in sorted(self._containers, key=len, reverse=True):
+            in_use = any(_within(operation.path, keys) for operation in self._writes)
+            if not in_use and self._emptied(keys):
+                self._gone.append(keys)
+        unchanged = [old.keys for old in defaults if same(lookup(self.data, old.keys), old.value)]
+        if not self._writes and self._emptied((), unchanged):
+            self._gone += unchanged
+
+    def _emptied(self, keys: tuple[str, ...], also: Sequence[KeyPath] = ()) -> bool:
+        node = lookup(self.data, keys)
+        if not isinstance(node, dict | list):
+            return False
+        children = node if isinstance(node, dict) else range(len(node))
+        return all((*keys, child) in self._gone or (*keys, child) in also for child in children)
+
+
+def _within(path: KeyPath, container: KeyPath) -> bool:
+    return path[: len(container)] == container

@@ -1,0 +1,83 @@
+"""The receipt: what we wrote, and so what is ours to change or take away."""
+
+import json
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from rembric_hooks.errors import RembricError
+from rembric_hooks.folders import Folders
+from rembric_installer import files
+from rembric_installer.wants import Entry, Kind
+
+RECEIPT_VERSION = 1
+
+
+class FileRecord(NamedTuple):
+    written: str = ""  # the digest of the file as we last left it
+    # The digest, and so the backup, of the file before we came: empty if there was none, and None once
+    # someone else has changed it, when putting that back would lose their change.
+    original: str | None = None
+    mode: int = files.PRIVATE  # the original's
+    created: bool = False
+    entries: tuple[Entry, ...] = ()  # none in a file that is all ours
+    containers: tuple[tuple[str, ...], ...] = ()  # tables and lists that we made to hold the entries
+    hints: Mapping[str, str] = {}  # the editor's, for an exact undo
+    settled: str = ""  # the digest of the wants that ``written`` satisfies: while both hold, no need to parse
+
+
+class HostRecord(NamedTuple):
+    version: str  # empty after an uninstall that left something which the user had changed
+    contexts: tuple[dict[str, str], ...]  # one for each home of the host that we installed into
+    files: Mapping[str, FileRecord]
+
+
+class Receipt(NamedTuple):
+    serial: int = 0  # rises with each write, which is how recovery knows that a change was completed
+    runtimes: tuple[str, ...] = ()  # the one in use, then the one before it
+    folders: tuple[str, ...] = ()  # that we created
+    hosts: Mapping[str, HostRecord] = {}  # by name; a repository's block by ``name@root``
+
+    @property
+    def installed(self) -> list[str]:
+        return [name for name, record in self.hosts.items() if record.version and "@" not in name]
+
+    def with_host(self, key: str, record: HostRecord | None) -> "Receipt":
+        others = {name: each for name, each in self.hosts.items() if name != key}
+        return self._replace(hosts=others | ({key: record} if record else {}))
+
+    def encode(self) -> bytes:
+        return json.dumps({"version": RECEIPT_VERSION, **_plain(self)}, default=str).encode()
+
+
+def read_receipt(folders: Folders) -> Receipt | None:
+    """None when it is missing or damaged."""
+    try:
+        stored = json.loads(files.read(folders.receipt) or b"")
+        if stored.pop("version") > RECEIPT_VERSION:
+            raise RembricError(f"{folders.receipt}: written by a newer rembric-install; upgrade this one")
+        hosts = {name: _host(**record) for name, record in stored["hosts"].items()}
+        return Receipt(int(stored["serial"]), tuple(stored["runtimes"]), tuple(stored["folders"]), hosts)
+    except (ValueError, LookupError, TypeError, AttributeError):
+        return None
+
+
+def _host(version: str, contexts: list[Any], files: dict[str, Any]) -> HostRecord:
+    return HostRecord(version, tuple(contexts), {path: _file(**record) for path, record in files.items()})
+
+
+def _file(entries: list[Any], containers: list[Any], **rest: Any) -> FileRecord:
+    typed = (
+        e | {"keys": tuple(e["keys"]), "kind": Kind(e["kind"]), "replaced": tuple(e["replaced"])}
+        for e in entries
+    )
+    return FileRecord(
+        entries=tuple(Entry(**entry) for entry in typed), containers=tuple(map(tuple, containers)), **rest
+    )
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "_asdict"):
+        value = value._asdict()
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    return [_plain(item) for item in value] if isinstance(value, tuple) else value
