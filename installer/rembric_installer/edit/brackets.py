@@ -47,10 +47,16 @@ class BracketSource(Source):
         for item in plan.added:
             row.append(item, style)
         for place in sorted(plan.removed, reverse=True):
-            row.remove(place, self.comments(entries[place].lead, entries[place].end), style.margin)
+            entry = entries[place]
+            comments = self.comments(entry.lead, entry.end) if self.may_break(opener) else []
+            row.remove(place, comments, style.margin)
         if row.is_blank():
             return self._replacement(span, change, style, hints)
         return self.text[span.start : opener + 1] + row.joined() + self.text[span.end - 1]
+
+    def may_break(self, opener: int) -> bool:
+        """Whether a container may be spread over lines."""
+        return True
 
     def plan(self, span: Span, entries: list[Span], change: Change, style: Style) -> Plan:
         places = self.places(span, entries, change)
@@ -78,10 +84,13 @@ class BracketSource(Source):
         return style._replace(quote=first) if first in ("'", '"') else style
 
     def _replacement(self, span: Span, change: Change, style: Style, hints: Hints) -> str:
-        if not self.comments(span.start, span.end):
-            hints.note_spelling(change.old, change.path, self.text[span.start : span.end])
-        spelling = hints.take_spelling(change.new, change.path)
-        return self.style_of(span, style).value(change.new) if spelling is None else spelling
+        comments = self.comments(span.start, span.end)
+        old_text = None if comments else self.text[span.start : span.end]
+        spelling = hints.swap(change.path, change.old, old_text, change.new)
+        value = self.style_of(span, style).value(change.new) if spelling is None else spelling
+        if change.new is None:  # A section that we filled is going, but not the user's comments in it.
+            return value + "".join(f" {comment}{style.margin}" for comment in comments)
+        return value
 
     def _style_within(self, row: "Row", opener: int, entries: list[Span], style: Style) -> Style:
         last_comma = "," if row.comma_in(row.gaps[-1]) is not None else ""

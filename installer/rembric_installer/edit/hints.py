@@ -28,6 +28,13 @@ class Hints:
         if _says_nothing(value) and "#" not in text:
             self.note(json.dumps(value), path, text)
 
+    def swap(self, path: KeyPath, old: Any, old_text: str | None, new: Any) -> str | None:
+        """How ``new`` was spelled, if it is coming back. If not, remembers how ``old`` is."""
+        spelling = self.take_spelling(new, path)
+        if spelling is None and old_text is not None:
+            self.note_spelling(old, path, old_text)
+        return spelling
+
     def take_spelling(self, value: Any, path: KeyPath) -> str | None:
         return self.take(json.dumps(value), path) if _says_nothing(value) else None
 

@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 
 from rembric_installer.edit.scanner import DOUBLE_QUOTED, Tokens
 from rembric_installer.edit.source import NEWLINE, skip
-from rembric_installer.edit.values import TextError
+from rembric_installer.edit.values import TextError, uncapitalised
 
 BLOCK_COMMENT = r"/\*[\s\S]*?\*/"
 JSONC_COMMENT = rf"//[^\r\n]*+|{BLOCK_COMMENT}"
@@ -40,7 +40,7 @@ JSON5_ESCAPED = dict(zip("bfnrtv0", "\b\f\n\r\t\v\0", strict=True))
 def read_json(text: str, *, allow_nan: bool = False) -> Any:
     def refuse(word: str) -> NoReturn:
         words = re.finditer(f"{DOUBLE_QUOTED}|(NaN|Infinity)", text)
-        raise json.JSONDecodeError(f"{word} is not JSON", text, next(w.start() for w in words if w[1]))
+        raise json.JSONDecodeError(f"JSON has no {word}", text, next(w.start() for w in words if w[1]))
 
     if not text.strip(" \t\r\n"):
         return {}
@@ -50,7 +50,7 @@ def read_json(text: str, *, allow_nan: bool = False) -> Any:
         cause = error.msg.removesuffix(" at").removesuffix(" starting")
         if text.startswith(("//", "/*"), error.pos):
             cause = "this file must be plain JSON, which has no comments"
-        raise TextError(cause[0].lower() + cause[1:], error.lineno) from None
+        raise TextError(uncapitalised(cause), error.lineno) from None
     except ValueError:
         raise TextError("a number has too many digits") from None
 

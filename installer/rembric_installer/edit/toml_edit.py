@@ -17,6 +17,9 @@ class TomlSource(TomlText):
     def edited(self, change: Change, hints: Hints) -> str:
         return _Edit(self, hints).text(change)
 
+    def may_break(self, opener: int) -> bool:
+        return self.text[opener] == "["  # Inline tables only since TOML 1.1, which older hosts reject.
+
     def plan(self, span: Span, entries: list[Span], change: Change, style: Style) -> Plan:
         """An inline table may hold dotted keys, so one key's change can touch several entries."""
         if isinstance(change.old, list):
@@ -102,9 +105,7 @@ class _Edit:
                 self.splices.append(self._removal(header))
             return
         if isinstance(change.old, list):
-            raise source.error(
-                f"{dotted(path)} is a list of tables, and holds nothing else", own[0].span.lead
-            )
+            raise source.error(f"{dotted(path)} holds only tables", own[0].span.lead)
         last = next((statement for statement in reversed(own) if len(statement.table) <= len(path)), None)
         stem = path[len(last.table) :] if last else ()
         lines = [_pair((*stem, key), value, self.style) for key, value in added]

@@ -8,7 +8,7 @@ import tomli
 
 from rembric_installer.edit.scanner import DOUBLE_QUOTED, ScannedSource, Tokens
 from rembric_installer.edit.source import Span, skip
-from rembric_installer.edit.values import KeyPath, TextError
+from rembric_installer.edit.values import KeyPath, TextError, uncapitalised
 
 STRING = (
     r'"""[^"\\]*+(?:(?:\\[\s\S]|"(?!""))[^"\\]*+)*"{3,5}'
@@ -42,7 +42,7 @@ class TomlText(ScannedSource):
         try:
             self.data = tomli.loads(text)
         except tomli.TOMLDecodeError as error:
-            raise TextError(error.msg[0].lower() + error.msg[1:], error.lineno) from None
+            raise TextError(uncapitalised(error.msg), error.lineno) from None
         except ValueError:
             raise TextError("a number has too many digits") from None
 

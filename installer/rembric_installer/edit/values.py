@@ -64,6 +64,10 @@ def dotted(path: KeyPath) -> str:
     return json.dumps(text.removeprefix("."), ensure_ascii=False) if path else "the top level"
 
 
+def uncapitalised(message: str) -> str:
+    return message[0].lower() + message[1:] if message[1].islower() else message
+
+
 def kind_of(value: Any) -> str:
     kinds = {dict: "a section of keys", list: "a list", str: "text", bool: "true or false"}
     return "null" if value is None else kinds.get(type(value), "a single value")

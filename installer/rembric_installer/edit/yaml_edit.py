@@ -7,7 +7,7 @@ from rembric_installer.edit.hints import Hints
 from rembric_installer.edit.operations import Change
 from rembric_installer.edit.source import SPACES, Span, Splice, skip
 from rembric_installer.edit.values import dotted
-from rembric_installer.edit.yaml_read import Written
+from rembric_installer.edit.yaml_read import BLANK, Written
 from rembric_installer.edit.yaml_text import YamlText
 from rembric_installer.edit.yaml_write import FLOW, is_nested
 
@@ -41,18 +41,28 @@ class _Edit:
             return
         span = source.span_of(root)
         if root.is_block:
-            if not change.new and (spelling := self.hints.take_spelling({}, ())):
-                at = source.line_start(source.first_mark(root))
-                yield Splice(at, at, source.lines([spelling]))
+            if not change.new:
+                yield from self._empty_root(root)
             yield from self._block(span, change)
-        elif not change.old and source.column(root.start) == 0 and not source.comments(root.start, root.end):
-            self.hints.note_spelling({}, (), source.text[root.start : root.end])
-            lines = source.lines(self.blocks.lines(change.new)).removesuffix(source.newline)
-            yield Splice(root.start, root.end, lines)
-        elif not root.children and not source.text.endswith("}", 0, root.end):
-            yield Splice(root.start, root.end, self.style.value(change.new))
-        else:
+        elif change.old or source.comments(root.start, root.end):
             yield Splice(root.start, root.end, source.rewritten(span, change, self.style, self.hints))
+        else:
+            self.hints.note_spelling({}, (), source.text[root.start : root.end])
+            if source.column(root.start) == 0 and source.text[root.end : root.end + 1] in "\r\n":
+                yield Splice(root.start, root.end, source.newline.join(self.blocks.lines(change.new)))
+            else:
+                yield Splice(root.start, root.end, self.style.value(change.new))
+
+    def _empty_root(self, root: Written) -> Iterator[Splice]:
+        """No text at all reads as empty, except above a ``...`` that has no ``---``."""
+        source = self.source
+        spelling = self.hints.take_spelling({}, ())
+        is_opened = source.text.startswith(("---", "%"), skip(BLANK, source.text, 0))
+        if not is_opened and source.text.startswith("...", skip(BLANK, source.text, root.end)):
+            spelling = spelling or "{}"
+        if spelling:
+            at = source.line_start(source.first_mark(root))
+            yield Splice(at, at, source.lines([spelling]))
 
     def _block(self, span: Span, change: Change) -> Iterator[Splice]:
         source = self.source
@@ -63,10 +73,11 @@ class _Edit:
             yield from self._value(entries[places[key]], child, column)
         for key in change.removed:
             yield self._removal(entries[places[key]])
-        if change.removed and entries[-1].key in change.removed:
-            kept = [entry for entry in entries if entry.key not in change.removed]
-            if kept and _is_block_scalar(_last_leaf(source.written(kept[-1]))):
-                self.may_end_open = False  # The newline that ends a block scalar is part of its value.
+        if entries[-1].key in change.removed and source.next_line(span.end) == len(source.text):
+            removed = set(change.removed)
+            kept = [entry for entry in entries if entry.key not in removed]
+            if kept and _closing_text_block(source.written(kept[-1])).endswith("\n"):
+                self.may_end_open = False  # That newline is part of the value.
         if change.added:
             added = dict(change.added)
             lines = self.blocks.lines(added if isinstance(change.new, dict) else list(added.values()))
@@ -76,7 +87,7 @@ class _Edit:
     def _end_of_block(self, last: Span, change: Change, column: int) -> int:
         source = self.source
         is_open = last.end == len(source.text) and not source.text.endswith(("\n", "\r"))
-        is_scalar_open = is_open and _is_block_scalar(_last_leaf(source.written(last)))
+        is_scalar_open = is_open and _closing_text_block(source.written(last))
         if is_scalar_open and isinstance(change.new, dict) and source.starts_line(last.lead):
             return source.line_start(last.lead)  # A line after it would add a newline to its value.
         return self._below(last.end, column)
@@ -104,17 +115,19 @@ class _Edit:
                 raise source.error(f"{dotted(change.path)} needs a colon after it", entry.lead)
             if "#" in source.text[start : entry.start]:  # The value is on a later line, below a comment.
                 start = entry.start
-            self.hints.note_spelling(change.old, change.path, source.text[start:end])
-        yield Splice(start, end, self._inline(entry, change))
+            if comments := source.comments(start, end):
+                at = source.next_line(end)
+                yield Splice(at, at, source.lines(comments, " " * column))
+        yield Splice(start, end, self._inline(entry, change, source.text[start:end]))
         if is_nested(change.new):
             step = 2 if isinstance(entry.key, int) else self.blocks.step(change.new)
             at = self._below(entry.end, column)
             yield Splice(at, at, source.lines(self.blocks.lines(change.new), " " * (column + step)))
 
-    def _inline(self, entry: Span, change: Change) -> str:
+    def _inline(self, entry: Span, change: Change, old_text: str) -> str:
+        spelling = self.hints.swap(change.path, change.old, old_text, change.new)
         if is_nested(change.new):
             return ""
-        spelling = self.hints.take_spelling(change.new, change.path)
         if spelling is None:
             spelling = self.source.style_of(entry, self.style).value(change.new)
         return " " + spelling if spelling[:1].strip() else spelling
@@ -158,11 +171,8 @@ class _Edit:
         return end
 
 
-def _last_leaf(written: Written) -> Written:
+def _closing_text_block(written: Written) -> str:
+    """The value of the ``|`` or ``>`` scalar that a value ends with, if it does."""
     while written.is_block:
         written = written.children[-1]
-    return written
-
-
-def _is_block_scalar(written: Written) -> bool:
-    return getattr(written.event, "style", None) in ("|", ">")
+    return str(written.event.value) if getattr(written.event, "style", None) in ("|", ">") else ""

@@ -61,7 +61,7 @@ class Reader(Composer, SafeConstructor, Resolver):
         self._expanded = 0
 
     def compose_node(self, parent: Any, index: Any) -> Any:
-        event = self.peek_event()  # type: ignore[no-untyped-call]
+        event = self.peek_event()
         written = Written(event, start=event.start_mark.index)
         if len(self._open) > CONFIG_DEPTH + isinstance(event, yaml.ScalarEvent):
             raise TextError(TOO_DEEP, event.start_mark.line + 1)

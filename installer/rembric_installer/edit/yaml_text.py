@@ -14,7 +14,7 @@ SEPARATOR = re.compile(rf"{BLANK.pattern}(?:,{BLANK.pattern})?")
 
 
 class YamlText(BracketSource):
-    hazard = " (those that share it through an anchor, alias or merge key)"
+    hazard = " (through an anchor, a merge key or a block of text)"
 
     def __init__(self, text: str) -> None:
         super().__init__(text)
