@@ -9,7 +9,7 @@ import os
 import re
 import signal
 import subprocess
-import tempfile
+import threading
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -44,6 +44,8 @@ def check_token(text: str) -> str:
 
 def save_token(folders: Folders, purpose: str, url: str, token: str, environ: Mapping[str, str]) -> str:
     """Returns the ``token_store`` for the settings. For a token command, pass no token."""
+    import tempfile
+
     earlier = _read_record(folders, purpose)
     desktop = {name: environ[name] for name in DESKTOP_VARIABLES if environ.get(name)}
     record: Json = {"version": RECORD_VERSION, "url": url, "store": "", "environ": desktop}
@@ -108,16 +110,20 @@ class TokenCache:
     def __init__(self, folders: Folders, purpose: str, url: str, command: str = "") -> None:
         self._folders, self._purpose, self._url, self._command = folders, purpose, url, command
         self._cached: tuple[object, str] | None = None
+        self._lock = threading.Lock()
 
     def get(self, environ: Mapping[str, str], seconds: float = SECONDS) -> str:
-        stamp, cached = self.stamp(), self._cached
-        if cached and cached[0] == stamp:
+        # One load at a time, since each may ask the user for a fingerprint or a password.
+        if not self._lock.acquire(timeout=seconds):
+            raise CredentialError("the token is still being fetched")
+        try:
+            stamp, cached = self.stamp(), self._cached
+            if not cached or cached[0] != stamp:
+                source = (self._folders, self._purpose, self._url, environ)
+                cached = self._cached = stamp, load_token(*source, command=self._command, seconds=seconds)
             return cached[1]
-        token = load_token(
-            self._folders, self._purpose, self._url, environ, command=self._command, seconds=seconds
-        )
-        self._cached = stamp, token
-        return token
+        finally:
+            self._lock.release()
 
     def forget(self) -> None:
         """After a refusal: the keychain or the command may have another token by now."""

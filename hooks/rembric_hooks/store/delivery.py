@@ -75,7 +75,7 @@ def _deliver(store: Store, folders: Folders, row: sqlite3.Row, send: Callable[[I
     item = Item(
         row["destination"], row["stream"], row["kind"], json.loads(row["body"]), row["project"], row["folder"]
     )
-    if _switched_off(folders, item):
+    if switched_off(folders, item.project, item.folder):
         store.execute("DELETE FROM outbox WHERE id = ?", (row["id"],))
         return
     subjects = {HoldProjectError: f"project:{item.project}", HoldStreamError: f"stream:{item.stream}"}
@@ -98,14 +98,14 @@ def _deliver(store: Store, folders: Folders, row: sqlite3.Row, send: Callable[[I
         store.execute(sql, (item.destination,))
 
 
-def _switched_off(folders: Folders, item: Item) -> bool:
+def switched_off(folders: Folders, key: str, folder: str) -> bool:
     """Asked of the settings as they are now, since the user may just have changed them."""
     switches = load_settings(folders).projects
-    if not os.path.isdir(item.folder):  # a removed worktree can no longer show that it was opted in
+    if not os.path.isdir(folder):  # a removed worktree can no longer show that it was opted in
         switches = replace(switches, opt_in=False)
-    environ = {"HOME": os.path.expanduser("~"), "REMBRIC_PROJECT_SLUG": item.project}
-    project = resolve_project(item.folder, environ, switches)
-    return bool(project.off_because) or (item.project != project.key and item.project in switches.off)
+    environ = {"HOME": os.path.expanduser("~"), "REMBRIC_PROJECT_SLUG": key}
+    project = resolve_project(folder, environ, switches)
+    return bool(project.off_because) or (key != project.key and key in switches.off)
 
 
 def _strike(store: Store, row: sqlite3.Row) -> int:

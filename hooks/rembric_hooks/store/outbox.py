@@ -19,7 +19,7 @@ class OutboxFullError(RembricError):
 @dataclass(frozen=True)
 class Item:
     destination: str  # the server's URL; the item is never sent to another
-    stream: str  # usually a session; all its items name one project
+    stream: str  # usually a session
     kind: str
     body: Json
     project: str  # its key and folder, by which switching the project off finds the item
@@ -53,7 +53,8 @@ def enqueue(store: Store, item: Item, *, replace: bool = False) -> None:
         if replace:
             store.execute(
                 """DELETE FROM outbox INDEXED BY outbox_by_stream
-                   WHERE stream = :stream AND kind = :kind AND destination = :destination AND refusal = ''""",
+                   WHERE stream = :stream AND kind = :kind AND destination = :destination
+                   AND project = :project AND refusal = ''""",
                 row,
             )
         if store.value("SELECT bytes FROM outbox_size") + row["size"] > OUTBOX_BYTES:

@@ -1,0 +1,41 @@
+"""The backend's own table, which all our processes share."""
+
+import json
+import math
+import time
+from dataclasses import dataclass
+from typing import Any
+
+from rembric_hooks.store.database import Store
+
+KEEP_SECONDS = 30 * 86400
+
+
+@dataclass(frozen=True)
+class Facts:
+    """JSON values of one kind. A key is a tuple of strings."""
+
+    store: Store
+    kind: str
+
+    def get(self, key: tuple[str, ...], *, within: float = math.inf) -> Any:
+        """None if it is unknown, or was put longer ago than that."""
+        sql = "SELECT value FROM rembric_facts WHERE kind = ? AND key = ? AND at >= ?"
+        return json.loads(self.store.value(sql, (self.kind, json.dumps(key), time.time() - within)) or "null")
+
+    def put(self, key: tuple[str, ...], value: Any) -> None:
+        row = (self.kind, json.dumps(key), time.time(), json.dumps(value))
+        self.store.execute("INSERT OR REPLACE INTO rembric_facts VALUES (?, ?, ?, ?)", row)
+
+    def drop(self, key: tuple[str, ...]) -> None:
+        self.store.execute(
+            "DELETE FROM rembric_facts WHERE kind = ? AND key = ?", (self.kind, json.dumps(key))
+        )
+
+    def all_keys(self) -> list[tuple[str, ...]]:
+        rows = self.store.query("SELECT key FROM rembric_facts WHERE kind = ?", (self.kind,))
+        return [tuple(json.loads(row[0])) for row in rows]
+
+
+def prune(store: Store) -> None:
+    store.execute("DELETE FROM rembric_facts WHERE at < ?", (time.time() - KEEP_SECONDS,))

@@ -1,0 +1,180 @@
+"""The brief and prompt-time recall: the only calls that a session ever waits for."""
+
+import json
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+from rembric_hooks.backends.base import Note
+from rembric_hooks.backends.rembric.access import AccessError, Server
+from rembric_hooks.backends.rembric.api import Api, ApiError
+from rembric_hooks.backends.rembric.facts import Facts
+from rembric_hooks.backends.rembric.upstream import remote
+from rembric_hooks.breaker import Breaker
+from rembric_hooks.errors import RembricError
+from rembric_hooks.events import Json
+from rembric_hooks.mcp.protocol import objects
+from rembric_hooks.mcp.upstream import UpstreamError
+from rembric_hooks.privacy import clean
+from rembric_hooks.problems import log_problem
+from rembric_hooks.responses import ConnectError
+
+if TYPE_CHECKING:
+    from rembric_hooks.mcp.client import Client
+
+LIVE_SECONDS = 1.0
+FRESH_SECONDS = 900
+MOST_CLIENTS = 4
+MOST_SESSIONS = 2
+MOST_ROWS = 20
+RESULTS = 5
+HINTED_CHARACTERS = 500
+NOTE_CHARACTERS = 600
+
+
+class Recall:
+    def __init__(self, api: Api) -> None:
+        self._api = api
+        self._briefs = Facts(api.services.store, "brief")
+        self._clients: list[Client] = []  # the latest used last
+        self._lock = threading.Lock()
+
+    def _is_down(self, server: Server, slug: str) -> bool:
+        return self._api.breaker(server).is_down or self._breaker(server, slug).is_down
+
+    def brief(self, server: Server, slug: str, session_id: str, *, wait: bool) -> list[Note] | None:
+        """An old one will do only when no other can be had."""
+        key = (server.url, slug)
+        saved = self._briefs.get(key, within=FRESH_SECONDS)
+        if saved is None and wait:
+            self.refresh_brief(server, slug, LIVE_SECONDS)
+            saved = self._briefs.get(key)
+        if saved is None:
+            return None
+        sessions = [note for note in saved["sessions"] if note["id"] != session_id]
+        return [Note(**note) for note in sessions[:MOST_SESSIONS] + saved["memories"]]
+
+    def refresh_brief(self, server: Server, slug: str, seconds: float) -> None:
+        if not self._is_down(server, slug):
+            with self._attempt(server, slug):
+                context = self._call(
+                    server, slug, "memory.context", {"sessions": 6}, time.monotonic() + seconds
+                )
+                self._briefs.put((server.url, slug), _brief(context))
+
+    def recall(self, server: Server, slug: str, session_id: str, prompt: str) -> list[Note]:
+        from rembric_hooks.backends.relevance import Hit, Topic
+
+        notes: list[Note] = []
+        if self._is_down(server, slug) or not (topic := Topic(prompt)).is_searchable:
+            return notes
+        deadline, query = time.monotonic() + LIVE_SECONDS, {"query": topic.query, "limit": RESULTS}
+        with self._attempt(server, slug):
+            found = self._api.post_if_offered(server, f"{slug}/memory/recall", query, LIVE_SECONDS)
+            if found is None:
+                found = self._call(server, slug, "memory.search", query, deadline)
+            hits = (
+                Hit(_text(row, "snippet", "content"), _word(row, "id")) for row in objects(found, "memories")
+            )
+            notes += topic.notes(hits, "Rembric", None)
+            path, body = f"{slug}/sessions/{session_id}/recall-hints", {"prompt": prompt[:HINTED_CHARACTERS]}
+            if (left := deadline - time.monotonic()) > LIVE_SECONDS / 4:
+                with suppress(ApiError):  # the session's registration may still be on its way
+                    notes += server_lines(
+                        self._api.post_if_offered(server, path, body, left) or {}, "mentioned"
+                    )
+        return notes
+
+    def close(self) -> None:
+        for client in self._clients:
+            client.close()
+
+    def _breaker(self, server: Server, slug: str) -> Breaker:
+        """Apart from the server's own, since searching may hang while sessions are still taken."""
+        return Breaker(self._api.services.folders, f"{server.url} {slug}")
+
+    @contextmanager
+    def _attempt(self, server: Server, slug: str) -> Iterator[None]:
+        try:
+            yield
+        except AccessError:
+            pass  # nobody waited, and the user is told by the sender
+        except RembricError as error:
+            if isinstance(error, ConnectError) or getattr(error, "kind", "") == "unreachable":
+                self._api.breaker(server).failed()
+            elif "project_not_found" not in str(error):
+                self._breaker(server, slug).failed()
+            log_problem(self._api.services.folders, "recall", f"{server.url}: {error}")
+        else:
+            self._breaker(server, slug).succeeded()
+
+    def _call(self, server: Server, slug: str, tool: str, arguments: Json, deadline: float) -> Json:
+        from rembric_hooks.mcp.client import Client
+
+        token = self._api.access.token(server, max(0.05, deadline - time.monotonic()))
+        target = remote(server, slug, token)
+        with self._lock:
+            client = next((each for each in self._clients if each.target == target), None) or Client(target)
+            self._clients = [*(each for each in self._clients if each is not client), client]
+            evicted = self._clients.pop(0) if len(self._clients) > MOST_CLIENTS else None
+        if evicted:
+            evicted.close()
+        try:
+            result = client.call_tool(tool, arguments, seconds=max(0.05, deadline - time.monotonic()))
+        except UpstreamError as error:
+            if error.kind == "unauthorized":
+                raise self._api.access.refused(server, token) from None
+            raise
+        if result.is_error:
+            raise RembricError(f"{tool} failed: {result.text[:200]}")
+        with suppress(ValueError, RecursionError):
+            if isinstance(payload := result.structured or json.loads(result.text), dict):
+                return payload
+        raise RembricError(f"{tool} did not answer in JSON")
+
+
+def server_lines(reply: Json, kind: str) -> list[Note]:
+    lines = reply.get("lines")
+    texts = [line for line in lines if isinstance(line, str)] if isinstance(lines, list) else []
+    return [Note("", clean(text)[:NOTE_CHARACTERS], kind, why="sent by Rembric") for text in texts[:3]]
+
+
+def _brief(context: Json) -> Json:
+    sessions = (
+        Note(
+            _word(row, "id"), _text(row, "summary"), "session", _word(row, "agent"), _moment(row, "startedAt")
+        )
+        for row in objects(context, "recentSessions")[:MOST_ROWS]
+        if _word(row, "summary")
+    )
+    memories = (
+        Note(
+            _word(row, "id"),
+            _text(row, "snippet", "content"),
+            _word(row, "type"),
+            at=_moment(row, "createdAt"),
+        )
+        for row in objects(context, "recentMemories")[:MOST_ROWS]
+    )
+    return {"sessions": list(map(vars, sessions)), "memories": list(map(vars, memories))}
+
+
+def _word(row: Json, name: str, characters: int = 128) -> str:
+    value = row.get(name)
+    return clean(value)[:characters] if isinstance(value, str) else ""
+
+
+def _text(row: Json, *names: str) -> str:
+    title = _word(row, "title")
+    body = next(filter(None, (_word(row, name, NOTE_CHARACTERS) for name in names)), "")
+    return body if title in body else ": ".join(filter(None, (title, body)))
+
+
+def _moment(row: Json, name: str) -> float:
+    try:
+        return datetime.fromisoformat(_word(row, name)).timestamp()
+    except (ValueError, OverflowError, OSError):
+        return 0.0
