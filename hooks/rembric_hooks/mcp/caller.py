@@ -4,7 +4,7 @@ import os
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -57,19 +57,19 @@ class Locator:
 
     def locate(self, meta: Json, switches: ProjectSettings, store: "Store | None") -> Caller:
         """``store`` is None while there is none, and so no session."""
-        name = self._host_name()
+        name, environ = self._host_name(), self._environ
         habits = HABITS.get(name, Habits())
         stated = meta.get(habits.session_key)
-        session_id = stated if isinstance(stated, str) else ""
-        if store and (session := _live_session(store, name, session_id, habits)):
-            project = resolve_project(session.folder, self._environ, switches)
-            return Caller(
-                session.host, session.id, session.folder, project, self._environ, session.project_id
-            )
+        session_id = stated if isinstance(stated, str) and stated.isprintable() else ""
+        session = _live_session(store, name, session_id, habits) if store else None
+        if session and session.project_id:
+            project = resolve_project(session.folder, environ, switches)
+            return Caller(session.host, session.id, session.folder, project, environ, session.project_id)
         folder = next(filter(self._is_plausible, self._candidates(habits, switches)), "")
-        return Caller(
-            name, session_id, folder, resolve_project(folder, self._environ, switches), self._environ
-        )
+        project = resolve_project(folder, environ, switches)
+        if session and not folder:  # all that the hooks keep of a session in a project that is off
+            project = replace(project, off_because="switched off for this session's project")
+        return Caller(name, session_id, folder, project, environ)
 
     def _host_name(self) -> str:
         # The host's own word comes first, since Cursor and VS Code also load Claude Code's entries.

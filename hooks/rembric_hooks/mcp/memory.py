@@ -8,18 +8,18 @@ from rembric_hooks.mcp.arguments import invalid
 from rembric_hooks.mcp.provider import ToolError
 from rembric_hooks.mcp.upstream import Caller
 from rembric_hooks.store import memories
+from rembric_hooks.store.brief import last_sessions
 from rembric_hooks.store.database import Store
 from rembric_hooks.store.projects import project_id
 from rembric_hooks.store.records import Filter, Kind, Memory, Status
 from rembric_hooks.store.search import search
 from rembric_hooks.store.sessions import load_session
-from rembric_hooks.store.turns import shortened
+from rembric_hooks.store.turns import Conversation, shortened
 
 # In characters. ``memory.get_batch`` gives the whole text.
 SNIPPET_LENGTH = 350
 RESULT_LENGTH = 1500
 RELEVANT = 5
-TURNS_SCANNED = 100  # for sessions that wrote no summary
 
 
 def run_tool(store: Store, caller: Caller, name: str, arguments: Json) -> Json:
@@ -80,14 +80,16 @@ class MemoryTools:
 
     def context(self, arguments: Json) -> Json:
         where = Filter(self._project, status=None if arguments.get("includeArchived") else Status.ACTIVE)
-        turns = self._latest(replace(where, kind=Kind.TURN), TURNS_SCANNED)
+        turns = self._latest(replace(where, kind=Kind.TURN), arguments["prompts"])
+        nobody = Conversation(self._project, "-", "")  # leaves no session out, not even the caller's
+        sessions = last_sessions(self._store, nobody, arguments["sessions"])
         saved = self._latest(replace(where, kind=Kind.SAVED, with_user=True), arguments["memories"])
         hits = search(self._store, arguments["focus"], where, limit=RELEVANT) if "focus" in arguments else []
         return {
             "scope": "project",
             "project": self._caller.project.name,
-            "recentSessions": self._recent_sessions(turns, arguments["sessions"]),
-            "recentPrompts": [_prompt(turn) for turn in turns[: arguments["prompts"]]],
+            "recentSessions": [self._session(each) for each in sessions],
+            "recentPrompts": [_prompt(turn) for turn in turns],
             "recentMemories": [_brief(memory) for memory in saved],
             "relevantMemories": [_brief(hit.memory) | {"via": "ranked"} for hit in hits],
         }
@@ -143,26 +145,19 @@ class MemoryTools:
     def _latest(self, where: Filter, limit: int) -> list[Memory]:
         return memories.list_memories(self._store, where, limit=limit)
 
-    def _recent_sessions(self, turns: list[Memory], limit: int) -> list[Json]:
-        # From what they left rather than from the hooks' table, so that imported sessions count too.
-        summaries = self._latest(Filter(self._project, kind=Kind.SUMMARY), 2 * limit)
-        sessions: dict[tuple[str, str], list[Memory]] = {}
-        for trace in sorted([*summaries, *turns], key=lambda each: -each.created_at):
-            sessions.setdefault((trace.host, trace.session or trace.id), []).append(trace)
-        return [self._session(traces[-1]) for traces in list(sessions.values())[:limit]]
-
-    def _session(self, first: Memory) -> Json:
-        summary: Memory | None = first if first.kind == Kind.SUMMARY else None
-        if first.session:
-            summary = memories.session_summary(self._store, self._project, first.host, first.session)
-        live = load_session(self._store, first.host, first.session)
+    def _session(self, conversation: Conversation) -> Json:
+        # Told from what it left, since an imported session is not in the hooks' table.
+        host, session = conversation.host, conversation.session
+        summary = memories.session_summary(self._store, self._project, host, session)
+        last = summary or self._latest(Filter(self._project, host=host, session=session, status=None), 1)[0]
+        live = load_session(self._store, host, session)
         return {
-            "id": first.session or None,
-            "agent": first.host,
-            "startedAt": _iso(live.started_at if live else first.created_at),
+            "id": session or None,
+            "agent": host,
+            "startedAt": _iso(live.started_at if live else last.created_at),
             "endedAt": _iso(live.ended_at) if live and live.ended_at else None,
             "status": "active" if live and not live.ended_at else "ended",
-            "title": (summary and summary.title) or first.headline,
+            "title": last.headline,
             "summary": summary and shortened(summary.content, RESULT_LENGTH),
             "summaryId": summary and summary.id,
         }

@@ -84,12 +84,11 @@ class Service:
         """The message for the host. An unexpected fault is logged as well."""
         if isinstance(error, RembricError):
             return str(error)
-        from rembric_hooks.problems import log_problem
+        from rembric_hooks.problems import log_bug
         from rembric_hooks.redact import redact
 
-        message = redact(f"{type(error).__name__}: {error}")
-        log_problem(self._folders, "mcp", message)
-        return f"{message[:300]}; run rembric-install --doctor"
+        log_bug(self._folders, error)
+        return f"{type(error).__name__}: {redact(str(error))[:300]}; run rembric-install --doctor"
 
     def close(self) -> None:
         with self._lock:
@@ -100,7 +99,7 @@ class Service:
         with self._lock:
             settings = load_settings(self._folders)
             lasting = replace(settings, projects=ProjectSettings())  # a switch is no reason to reconnect
-            if not self._setup or self._setup.settings != lasting:
+            if not (self._setup and self._setup.holds_for(lasting)):
                 if self._setup:
                     self._setup.provider.close()
                 self._setup = Setup(self._folders, lasting, self.name, self._host)

@@ -1,6 +1,7 @@
 """What follows from one state of the settings: the store, and the provider that is in force."""
 
 import threading
+from contextlib import suppress
 
 from rembric_hooks.events import Json
 from rembric_hooks.folders import Folders
@@ -44,7 +45,14 @@ class Setup:
             return self._store
 
     def existing_store(self) -> "Store | None":
-        return self.store() if self.settings.store_path(self.folders).exists() else None
+        """None too if it cannot be opened, which is for the tools that need it to say."""
+        if self.settings.store_path(self.folders).exists():
+            with suppress(Exception):
+                return self.store()
+        return None
+
+    def holds_for(self, settings: Settings) -> bool:
+        return settings == self.settings and not (self._store and self._store.is_replaced())
 
     def close(self) -> None:
         self.provider.close()

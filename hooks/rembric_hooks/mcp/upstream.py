@@ -20,8 +20,8 @@ if TYPE_CHECKING:
 # By driver or registry name. The other drivers relay nothing: ``local`` is served here, ``none`` is empty.
 UPSTREAMS = {
     "rembric": "rembric.upstream:RembricUpstream",
-    "mnemoverse": "mnemoverse:MnemoverseUpstream",
-    "tools": "tools:ToolsUpstream",
+    "mnemoverse": "tools_upstream:ToolsUpstream",
+    "tools": "tools_upstream:ToolsUpstream",
     "remembrance": "remembrance.upstream:RemembranceUpstream",
 }
 
