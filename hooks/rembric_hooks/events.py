@@ -73,7 +73,7 @@ class Event:
     name: EventName
     session_id: str
     folder: str  # where the session works; empty when this event does not say
-    source: str = ""  # SessionStart: startup, resume, clear, compact or fork
+    source: str = ""  # startup, resume, reload (a resume that drops the brief), clear, compact or fork
     subagent: bool = False
     prompt: str = ""  # empty when the host wrote the text itself
     answer: str = ""

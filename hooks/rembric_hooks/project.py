@@ -1,4 +1,4 @@
-"""Which project a folder belongs to. Git's files are read directly: no program runs in a user's repository."""
+"""Which project a folder belongs to, and whether memory is on there."""
 
 import os
 import re
@@ -17,7 +17,7 @@ SLUG = re.compile(r"[a-z0-9]([a-z0-9-]{0,62}[a-z0-9])?")
 
 @dataclass(frozen=True)
 class Project:
-    """A key is a slug, a remote (``github.com/acme/shop``) or a folder; the last two always hold a separator."""
+    """A key is a slug, a remote (``github.com/acme/shop``) or a folder; only a slug has no separator."""
 
     key: str
     name: str

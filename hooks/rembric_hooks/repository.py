@@ -1,4 +1,4 @@
-"""Finds the git repository around a folder, and its remotes, from git's own files."""
+"""Finds the git repository around a folder, and its remotes, from git's files: no program is run there."""
 
 import os
 import re

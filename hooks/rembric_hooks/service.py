@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 
+from rembric_hooks.backends.base import Backend, Registry
 from rembric_hooks.dialects import dialect_for
 from rembric_hooks.dialects.base import PayloadError
 from rembric_hooks.errors import RembricError
@@ -38,8 +39,8 @@ class HookService:
         # Each runs on a thread of its own, so that one hung server holds up nothing else.
         self.chores = [
             self._chore(self._tidy),
-            self._chore(self._tend_backend),
-            self._chore(lambda: self._resources.registry.tend()),
+            self._chore(lambda: self._tend(self._resources.backend)),
+            self._chore(lambda: self._tend(self._resources.registry)),
         ]
 
     def answer(self, request: Request) -> bytes:
@@ -110,10 +111,9 @@ class HookService:
                 dispatch.run(project)
             path.unlink(missing_ok=True)
 
-    def _tend_backend(self) -> float | None:
-        backend = self._resources.backend
-        backend.attend(self._environ)
-        return backend.tend()
+    def _tend(self, remote: Backend | Registry) -> float | None:
+        remote.attend(self._environ)
+        return remote.tend()
 
     def _tidy(self) -> float | None:
         self._replay_spool()

@@ -37,6 +37,7 @@ class RegistrySettings:
     url: str = ""
     token_store: str = ""
     local: bool = False
+    command: tuple[str, ...] = ()
     publish: bool = False
 
 

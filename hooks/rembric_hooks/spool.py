@@ -1,4 +1,4 @@
-"""Events that found the store locked, say by a long import. Each waits in a file of its own, already redacted."""
+"""Events that found the store locked, say by a long import. Each waits in a file, already redacted."""
 
 import json
 import os

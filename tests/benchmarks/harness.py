@@ -57,7 +57,7 @@ def peak_mb(pid):
 
 
 def command_peak_mb(command, environ, stdin=b""):
-    """The most memory that a command holds. A tiny parent starts it, since a child's count begins at its parent's."""
+    """The most memory that a command holds. A tiny parent starts it: a child's count begins at that."""
     parent = (
         "import posix, sys; pid = posix.posix_spawn(sys.argv[1], sys.argv[1:], posix.environ);"
         "print('\\n', posix.wait4(pid, 0)[2][2])"

@@ -39,6 +39,7 @@ class Note:
     host: str = ""
     at: float = 0.0
     why: str = ""  # for the user, in the record of what was injected
+    partial: bool = False  # only its opening, so recall may still offer another passage under this id
 
 
 class Backend:
@@ -55,7 +56,7 @@ class Backend:
         self.manifest = manifest
 
     def tools(self, scope: Scope) -> Mapping[str, str]:
-        """MCP tool names by role: ``save``, ``search``, ``context``, ``summary``, ``get``. Any may be absent."""
+        """MCP tool names by role: ``save``, ``search``, ``context``, ``summary``, ``get``; all optional."""
         tools: Mapping[str, str] = self.manifest.get("tools", {})
         return tools
 
@@ -130,6 +131,9 @@ class Registry:
     def turn_ended(self, scope: Scope, spell: Callable[[str], str]) -> str:
         """Returns a nudge for the next prompt, or nothing."""
         return ""
+
+    def attend(self, environ: Mapping[str, str]) -> None:
+        pass
 
     def tend(self) -> float | None:
         return None

@@ -30,6 +30,7 @@ class Dialect:
     injects: ClassVar = frozenset({EventName.SESSION_START, EventName.PROMPT, EventName.TOOL})
     notifies: ClassVar = frozenset({EventName.SESSION_START, EventName.PROMPT})
     resends_brief: ClassVar = False  # the host forgets the brief each turn: it goes in ``Reply.standing``
+    forgets_recall: ClassVar = False  # nor does it keep what was recalled for an earlier prompt
     editing_tools: ClassVar[frozenset[str]] = frozenset()
     host_written: ClassVar[tuple[str, ...]] = ()  # how prompts that the host wrote itself begin
     tools_hint: ClassVar = ""  # a sentence for the brief, where the model must be told how to reach tools

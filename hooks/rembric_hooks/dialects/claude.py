@@ -3,22 +3,16 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from rembric_hooks.dialects.base import Dialect, text_of
+from rembric_hooks.dialects.base import Dialect
 from rembric_hooks.events import Json, Request, Turn
+from rembric_hooks.transcripts import claude
 
 
 class ClaudeDialect(Dialect):
     host = "claude"
     agent = "claude-code"
-    editing_tools = frozenset({"Edit", "MultiEdit", "NotebookEdit", "Write"})
-    host_written = (
-        "<task-notification>",
-        "<system-reminder>",
-        "<local-command-",
-        "<bash-input>",
-        "<user-prompt-submit-hook>",
-        "[SYSTEM NOTIFICATION",
-    )
+    editing_tools = claude.EDITING_TOOLS
+    host_written = (*claude.HOST_WRITTEN, "<user-prompt-submit-hook>", "[SYSTEM NOTIFICATION")
 
     def tool_name(self, server: str, tool: str) -> str:
         return super().tool_name(f"plugin_rembric_{server}", tool)
@@ -38,11 +32,7 @@ class ClaudeDialect(Dialect):
         return request.environ.get("CLAUDE_PROJECT_DIR") or super().folder(payload, request)
 
     def summary(self, payload: Json) -> str:
-        """The field holds the model's whole reply, with its notes to itself."""
-        reply = text_of(payload, "compact_summary", "compaction_summary").rpartition("</analysis>")[2]
-        return reply.replace("<summary>", "").replace("</summary>", "")
+        return claude.summary_of(super().summary(payload))
 
     def read_transcript(self, path: Path, offset: int) -> Iterator[tuple[Turn | str, int]]:
-        from rembric_hooks.transcripts.claude import read_transcript
-
-        return read_transcript(path, offset)
+        return claude.read_transcript(path, offset)

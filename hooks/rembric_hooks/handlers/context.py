@@ -8,7 +8,7 @@ def session_start(exchange: Exchange) -> None:
     source, state = exchange.event.source, exchange.state
     if source == "compact" and state.context_used:
         _new_context(exchange, compacted=True)
-    elif source == "clear":
+    elif source == "clear" or (source == "reload" and not state.compacted):
         _new_context(exchange, compacted=False)
     elif source == "fork":
         state.ignore_before = exchange.at

@@ -1,7 +1,9 @@
 """Applies one request's events to their session, in one transaction and only once."""
 
+import sqlite3
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from rembric_hooks.backends.base import Scope
@@ -16,7 +18,7 @@ from rembric_hooks.project import Project, resolve_project
 from rembric_hooks.resources import Resources
 from rembric_hooks.store import injections, projects
 from rembric_hooks.store.database import is_busy, is_corrupt
-from rembric_hooks.store.sessions import Session, load_session, save_session
+from rembric_hooks.store.sessions import OFF_PROJECT, Session, load_session, save_session
 
 HANDLERS: dict[EventName, Callable[[Exchange], None]] = {
     EventName.SESSION_START: context.session_start,
@@ -77,11 +79,18 @@ class Dispatch:
         return load_session(self.resources.services.store, self.intake.dialect.host, event.session_id)
 
     def _keep_off_the_record(self, event: Event) -> None:
-        """Should memory come back on, a snapshot must not pick up what was said meanwhile."""
-        if session := self._known_session(event):
-            state = session.state
-            state.ignore_before, state.turn_id, state.prompt = time.time(), "", ""
-            save_session(self.resources.services.store, session)
+        if not self.resources.has_store():
+            return
+        store, pid, now = self.resources.services.store, self.request.host_pid, time.time()
+        with suppress(sqlite3.OperationalError), store.transaction():
+            # Should memory come back on, a snapshot must not pick up what was said meanwhile.
+            if session := self._known_session(event):
+                session.state.ignore_before, session.state.turn_id, session.state.prompt = now, "", ""
+                save_session(store, session)
+            # Else the host's MCP server would take another of its sessions for the live one.
+            save_session(
+                store, Session(self.intake.dialect.host, f"off-{pid}", OFF_PROJECT, "", pid, now, now)
+            )
 
     def _exchange(self, event: Event, project: Project, project_id: int) -> tuple[Exchange, bool]:
         """Also says whether the session is new, or had ended."""
@@ -139,7 +148,7 @@ class Dispatch:
             raise_notice(folders, f"bad-slug:{project.key}", f"{project.fault}. It is being ignored.")
         if self.resources.backend.manifest.get("embedded") and projects.needs_confirming(store, project):
             message = (
-                f"{project.marker} names the project {project.slug}, which belongs to another repository, so its "
+                f"{project.marker} names {project.slug}, a project of another repository, so its "
                 "memories stay out. To share them, run `rembric-memory project confirm` here."
             )
             raise_notice(folders, f"unconfirmed-project:{project.own_keys[0]}/{project.slug}", message)
@@ -155,7 +164,7 @@ class Dispatch:
 
 
 def with_notices(reply: Reply, intake: Intake, take: Callable[[], list[str]]) -> Reply:
-    """Adds what the user should be told, if this event can carry it. With no channel to them, the model is asked."""
+    """Adds what the user should be told. In a host with no channel to them, the model is asked to."""
     dialect = intake.dialect
     if intake.name not in (dialect.notifies or dialect.injects.intersection(OPENING_EVENTS)):
         return reply

@@ -60,7 +60,7 @@ class Exchange:
         return self.dialect.tool_name(self.registry.server, tool)
 
     def compose(self, sentences: Sequence[str], notes: Sequence[Note], tokens: int, why: str) -> str:
-        """Advice and the notes that this context has not seen, within a budget. Records what it lets through."""
+        """Advice and the notes that this context has not seen, within a budget, put on record."""
         room, kept = room_for(tokens), []
         for sentence in sentences:
             if size_of(frame_advice([*kept, sentence])) <= room:
@@ -68,7 +68,7 @@ class Exchange:
         advice = frame_advice(kept)
         unseen = {note.id or note.text: note for note in notes if note.id not in self.state.shown}
         framed = frame_notes(list(unseen.values()), room - size_of(advice))
-        self.state.shown += [note.id for note, _ in framed.lines if note.id]
+        self.state.shown += [note.id for note, _ in framed.lines if note.id and not note.partial]
         del self.state.shown[:-REMEMBERED_NOTES]
         for note, line in framed.lines:
             self._record(note.id, line.removeprefix("- "), note.why or why)

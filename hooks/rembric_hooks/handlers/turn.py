@@ -40,7 +40,10 @@ def prompt(exchange: Exchange) -> None:
     advice = [nudges.for_prompt(text, exchange.tools), *state.pending_nudges, lookups.advice.nudge]
     state.pending_nudges = []
     notes = [*lookups.recalled[:1], *lookups.advice.notes, *lookups.recalled[1:]]
+    shown = list(state.shown)
     exchange.context.append(exchange.compose(advice, notes, tokens, "the prompt"))
+    if exchange.dialect.forgets_recall:
+        state.shown = shown
     exchange.registry.advised(exchange.scope, lookups.advice)
 
 

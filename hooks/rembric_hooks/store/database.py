@@ -54,7 +54,7 @@ class Store:
             self.connection.close()
 
     def is_replaced(self) -> bool:
-        """Whether the file was deleted or set aside since it was opened; a long-lived process then reopens it."""
+        """Whether the file was deleted or set aside since it was opened."""
         try:
             return self.path.stat().st_ino != self._inode
         except FileNotFoundError:

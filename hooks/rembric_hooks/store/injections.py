@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from rembric_hooks.store.database import Store
+from rembric_hooks.store.sessions import OFF_PROJECT
 
 KEPT_INJECTIONS = 2000
 KEPT_EVENT_SECONDS = 600
@@ -47,13 +48,16 @@ def mark_seen(store: Store, host: str, event: str, at: float) -> None:
 def events_seen(store: Store, host: str) -> dict[str, float]:
     """When each event last came from a host."""
     return {
-        event: at for event, at in store.query("SELECT event, at FROM events_seen WHERE host = ?", (host,))
+        row["event"]: row["at"] for row in store.query("SELECT * FROM events_seen WHERE host = ?", (host,))
     }
 
 
 def prune(store: Store) -> None:
     oldest = f"{time.time_ns() - KEPT_EVENT_SECONDS * 10**9:016x}"  # an event's id begins with its time
     with store.transaction():
+        store.execute(
+            "DELETE FROM sessions WHERE project_id = ? AND seen_at < ?", (OFF_PROJECT, time.time() - 86400)
+        )
         store.execute("DELETE FROM applied_events WHERE id < ?", (oldest,))
         store.execute(
             "DELETE FROM injections WHERE id <= (SELECT max(id) FROM injections) - ?", (KEPT_INJECTIONS,)

@@ -17,7 +17,7 @@ class StoredProject:
 def project_id(store: Store, project: Project) -> int:
     """The project's row, made on first use.
 
-    A ``.rembric`` that needs confirming is passed over, so that a clone cannot read another project by naming it.
+    A ``.rembric`` that needs confirming is passed over, or a clone could read any project by naming it.
     """
     if not project.slug or needs_confirming(store, project):
         return key_id(store, *project.own_keys or (project.key,))
@@ -45,7 +45,7 @@ def confirm(store: Store, project: Project) -> None:
 
 
 def key_id(store: Store, key: str, *earlier_keys: str) -> int:
-    """The row under a key. A new key takes over a row that still goes by an earlier one, else gets its own."""
+    """The row under a key. A new key takes over a row that still goes by an earlier one, if any."""
     if (row := _lookup(store, key)) is not None:
         return row
     with store.transaction():

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from rembric_hooks.events import Json
 from rembric_hooks.store.database import Store
 
+OFF_PROJECT = 0  # marks a host process whose latest event came from a project that is off
+
 
 @dataclass
 class SessionState:

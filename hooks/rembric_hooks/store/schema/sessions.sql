@@ -31,6 +31,8 @@ CREATE TABLE sessions (
     PRIMARY KEY (host, id)
 );
 
+CREATE INDEX sessions_by_project ON sessions (project_id);
+
 CREATE TABLE injections (
     id INTEGER PRIMARY KEY,
     host TEXT NOT NULL,
