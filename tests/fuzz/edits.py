@@ -15,8 +15,8 @@ from contextlib import suppress
 from rembric_installer.edit import EditError, parse, same
 from tests.support.documents import oracle, random_addition
 
-# The hosts' parsers and the oracles differ on a late BOM, and on what ends a comment.
-DISPUTED = "(?s).\ufeff|[\u2028\u2029]"
+# The hosts' parsers and the oracles differ on a late BOM, on YAML's bare tag, and on what ends a comment.
+DISPUTED = "(?s).\ufeff|[\u2028\u2029]|!(?!!)"
 
 
 def check(content, format):

@@ -1,6 +1,8 @@
 """A parsed file, and the check that every edit of it must pass."""
 
-from collections.abc import Iterable
+import gc
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any, Literal
 
 from rembric_hooks.limits import CONFIG_BYTES, MB
@@ -12,6 +14,18 @@ from rembric_installer.edit.values import TOO_DEEP, TextError, check_depth, kind
 Format = Literal["json", "jsonc", "json5", "toml", "yaml"]
 
 BOM = "\ufeff"
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Parsing makes many objects and no garbage; looking for some would double a large file's time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 class Document:
@@ -27,6 +41,7 @@ class Document:
         self._source = _read(text.removeprefix(BOM), format)
         self.data: dict[str, Any] = self._source.data
 
+    @_collector_paused()
     def edit(self, operations: Iterable[Operation]) -> "Document":
         """The document after these operations, applied in order."""
         hints = Hints(self.hints)
@@ -50,6 +65,7 @@ class Document:
         return edited
 
 
+@_collector_paused()
 def parse(content: bytes, format: Format, name: str, hints: dict[str, str] | None = None) -> Document:
     """Read a file's bytes, or raise an EditError that starts with ``name`` and the line."""
     try:

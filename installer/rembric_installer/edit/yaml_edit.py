@@ -7,8 +7,7 @@ from rembric_installer.edit.hints import Hints
 from rembric_installer.edit.operations import Change
 from rembric_installer.edit.source import SPACES, Span, Splice, skip
 from rembric_installer.edit.values import dotted
-from rembric_installer.edit.yaml_read import BLANK, Written
-from rembric_installer.edit.yaml_text import YamlText
+from rembric_installer.edit.yaml_text import BLANK, Written, YamlText
 from rembric_installer.edit.yaml_write import FLOW, is_nested
 
 PROPERTIES = re.compile(r"(?:[&!]\S*+[ \t]*+)*")

@@ -2,15 +2,39 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import yaml
 
 from rembric_installer.edit.brackets import BracketSource
 from rembric_installer.edit.source import Span, skip
-from rembric_installer.edit.yaml_read import BLANK, COMMENT, Written, read_yaml
+from rembric_installer.edit.yaml_read import events, read_yaml
 from rembric_installer.edit.yaml_write import Blocks
 
+COMMENT = re.compile(r"#[^\r\n\x85\u2028\u2029]*+")
+BLANK = re.compile(rf"[ \t\r\n]*+(?:{COMMENT.pattern}[ \t\r\n]*+)*")
 SEPARATOR = re.compile(rf"{BLANK.pattern}(?:,{BLANK.pattern})?")
+
+
+@dataclass(slots=True)
+class Written:
+    """A value as the text has it. A mapping's children alternate between keys and values."""
+
+    event: Any  # the one that opens it
+    start: int  # at its anchor or tag, if it has one
+    end: int  # before any comments that follow
+    children: list["Written"]
+    key_end: int | None = None
+
+    @property
+    def is_block(self) -> bool:
+        return isinstance(self.event, yaml.CollectionStartEvent) and not self.event.flow_style
+
+    @property
+    def is_alias(self) -> bool:
+        return isinstance(self.event, yaml.AliasEvent)
 
 
 class YamlText(BracketSource):
@@ -18,12 +42,41 @@ class YamlText(BracketSource):
 
     def __init__(self, text: str) -> None:
         super().__init__(text)
-        self.data, self.root = read_yaml(text)
+        self.data = read_yaml(text)
         self._written: dict[Span, Written] = {}
 
     @property
     def comment(self) -> re.Pattern[str]:
         return COMMENT
+
+    @cached_property
+    def root(self) -> Written | None:
+        opened = [Written(None, 0, 0, [])]
+        for event in events(self.text):
+            if isinstance(event, yaml.NodeEvent):
+                written = Written(event, event.start_mark.index, event.end_mark.index, [])  # type: ignore[union-attr]
+                opened[-1].children.append(written)
+                if isinstance(event, yaml.CollectionStartEvent):
+                    opened.append(written)
+            elif isinstance(event, yaml.CollectionEndEvent):
+                self._close(opened.pop(), event)
+        return next(iter(opened[0].children), None)
+
+    def _close(self, collection: Written, event: Any) -> None:
+        """The parser's marks for a block's end and for a missing value lie at the next token."""
+        children = collection.children
+        if isinstance(event, yaml.MappingEndEvent):
+            for key, value in zip(children[::2], children[1::2], strict=True):
+                value.key_end = key.end
+                if value.start == value.end:
+                    value.start = value.end = self._place_of_nothing(key.end, collection)
+        collection.end = children[-1].end if collection.is_block else event.end_mark.index
+
+    def _place_of_nothing(self, key_end: int, mapping: Written) -> int:
+        colon = skip(BLANK, self.text, key_end)
+        if not mapping.is_block and self.text.startswith(": ", colon):
+            return colon + 2
+        return colon + 1 if self.text.startswith(":", colon) else key_end
 
     def span_of(self, written: Written, key: object = None, lead: int = 0) -> Span:
         span = Span(key, lead, written.start, written.end)
@@ -92,7 +145,11 @@ class YamlText(BracketSource):
 
 def _key(written: Written) -> object:
     """Only text is addressed; ``on`` and ``1`` are not text to PyYAML."""
-    return written.node.value if written.node.tag.endswith(":str") else None
+    event = written.event
+    if not isinstance(event, yaml.ScalarEvent):
+        return None
+    tag = event.tag or yaml.resolver.Resolver().resolve(yaml.ScalarNode, event.value, event.implicit)
+    return event.value if tag.endswith(":str") else None
 
 
 def _scalars(written: Written, start: int, end: int) -> Iterator[Written]:
