@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from rembric_hooks.backends.base import Backend, Note, Scope
 from rembric_hooks.events import Turn
 from rembric_hooks.limits import MEMORY_BYTES
+from rembric_hooks.privacy import shorten
 from rembric_hooks.store.brief import brief
 from rembric_hooks.store.memories import save_summary
-from rembric_hooks.store.recall import Context, recall
+from rembric_hooks.store.recall import recall
 from rembric_hooks.store.records import Kind, Memory
 from rembric_hooks.store.turns import (
     Conversation,
@@ -16,7 +17,6 @@ from rembric_hooks.store.turns import (
     complete_turn,
     merge_turns,
     prune_turns,
-    shortened,
 )
 
 DAY = 86400
@@ -25,20 +25,17 @@ LABELS = {Kind.TURN: "earlier turn", Kind.SUMMARY: "session summary"}
 
 class LocalBackend(Backend):
     def brief(self, scope: Scope, *, wait: bool) -> Sequence[Note]:
-        compacted = scope.session.state.compacted
-        if compacted:
-            scope.session.extras["local_compacted_at"] = time.time()
-        items = brief(self.services.store, _conversation(scope), compacted=compacted)
+        items = brief(self.services.store, _conversation(scope), compacted=scope.session.state.compacted)
         return [_note(item.memory, item.text, item.label, "brief") for item in items]
 
     def recall(self, scope: Scope, prompt: str) -> Sequence[Note]:
         state = scope.session.state
-        context = Context(
-            _conversation(scope), scope.session.extras.get("local_compacted_at", 0), state.files, state.shown
+        found = recall(
+            self.services.store, _conversation(scope), prompt, since=state.compacted_at, files=state.files
         )
         return [
             _note(hit.memory, text, LABELS.get(hit.memory.kind, "saved"), f"matched {', '.join(hit.matched)}")
-            for hit, text in recall(self.services.store, context, prompt)
+            for hit, text in found
         ]
 
     def record_turn(self, scope: Scope, turn: Turn, *, finished: bool) -> None:
@@ -59,7 +56,7 @@ class LocalBackend(Backend):
 
     def record_summary(self, scope: Scope, summary: str) -> None:
         if summary.strip():
-            text = shortened(summary, MEMORY_BYTES // 4)
+            text = shorten(summary, MEMORY_BYTES // 4)
             save_summary(self.services.store, **vars(_conversation(scope)), text=text, own=False)
 
     def tend(self) -> float | None:

@@ -6,6 +6,8 @@ So the index alone tells the ranking which matches are in the project, in one se
 """
 
 import json
+import re
+import sqlite3
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
@@ -14,7 +16,8 @@ from rembric_hooks.store.database import Store
 from rembric_hooks.store.passages import settled
 from rembric_hooks.store.periods import MARK, date_terms
 from rembric_hooks.store.records import Kind, Memory
-from rembric_hooks.store.terms import implied, terms
+from rembric_hooks.store.terms import term_text
+from rembric_hooks.store.vocabulary import implied
 
 POSITION_BITS = 20
 SAVED_BIT = 1 << POSITION_BITS
@@ -22,6 +25,8 @@ THREAD_STEP = SAVED_BIT << 1
 SHELF_BITS = 45
 USER_SHELF = 0
 DECISION = f"{MARK}decision"  # the term of a turn in which the user settled something
+DIVIDER = "|"
+LABEL = re.compile(r"[\w./-]{2,40}: ")  # "auth: rotate the keys", as commit messages and logs are written
 
 INSERT = """INSERT INTO memories VALUES (:address, :id, :project_id, :kind, :type, :status, :host, :session,
     :created_at, :topic_key, :title, :tags, :files, :terms, :content)"""
@@ -36,10 +41,20 @@ def shelf_range(shelf: int) -> tuple[int, int]:
     return shelf << SHELF_BITS, ((shelf + 1) << SHELF_BITS) - 1
 
 
-def thread_range(store: Store, project_id: int, host: str, session: str) -> tuple[int, int]:
-    """Where a session's turns lie."""
+def is_deliberate(row: sqlite3.Row) -> bool:
+    """Whether a memory was saved on purpose, or is a turn in which the user settled something."""
+    return bool(row["address"] & SAVED_BIT or row["terms"].endswith(f"{DECISION} "))
+
+
+def thread_range(
+    store: Store, project_id: int, host: str, session: str, since: float = 0.0
+) -> tuple[int, int]:
+    """Where a session's turns lie, from the first that follows all those before that time."""
     last = _thread_end(store, (session, host, project_id, Kind.TURN))
-    return last - last % SAVED_BIT, last
+    first = last - last % SAVED_BIT
+    sql = """SELECT address + 1 FROM memories WHERE address BETWEEN ? AND ? AND created_at < ?
+        ORDER BY address DESC LIMIT 1"""
+    return (since and store.value(sql, (first, last, since))) or first, last
 
 
 def last_address(store: Store, first: int, last: int) -> int:
@@ -91,16 +106,24 @@ def _resize(store: Store, changes: list[tuple[int, ...]]) -> None:
 
 
 def _row(address: int, memory: Memory) -> dict[str, Any]:
-    found = terms(" ".join((memory.title, memory.topic_key, *memory.tags, *memory.exchange, *memory.files)))
-    marks = date_terms(memory.created_at)
-    if memory.kind == Kind.TURN and settled(memory.exchange[0]):
-        marks.append(DECISION)
     return vars(memory) | {
         "address": address,
         "tags": json.dumps(memory.tags, ensure_ascii=False) if memory.tags else "[]",
         "files": json.dumps(memory.files, ensure_ascii=False) if memory.files else "[]",
-        "terms": " ".join(["", *found, *implied(found), *marks, ""]),
+        "terms": _terms(memory),
     }
+
+
+def _terms(memory: Memory) -> str:
+    """In three parts: the heading's, the text's, and those that are not written anywhere."""
+    prompt, answer = memory.exchange
+    label = LABEL.match(prompt)
+    heading = term_text(" ".join((memory.title, memory.topic_key, *memory.tags, label[0] if label else "")))
+    text = term_text(" ".join((prompt[label.end() if label else 0 :], answer, *memory.files)))
+    unwritten = [*implied(f"{heading}{text}".split()), *date_terms(memory.created_at)]
+    if memory.kind == Kind.TURN and settled(prompt):
+        unwritten.append(DECISION)
+    return f" {heading}{DIVIDER} {text}{DIVIDER} {' '.join(unwritten)} "
 
 
 def _addresses(store: Store, memories: Sequence[Memory]) -> list[int]:

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Mapping
 
+from rembric_hooks.store.terms import unaccented
+
 SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[^a-z\s])|(?<=[。！？])|\n")
 SETTLES = re.compile(
     r"""\b(?:decided|decision|agreed|settled\ on|we\ (?:chose|picked|use|only|will\ use)|we'll\ (?:use|go|keep)
@@ -16,6 +18,7 @@ LEAVES_OPEN = re.compile(
     |still\ (?:need|fail|to\ do|open|missing|broken)|open\ questions?|have(?:n't|\ not)\ yet)""",
     re.VERBOSE,
 )
+ASKS = re.compile(r"(?:what|which|why|how|where|who|remind me)\b", re.IGNORECASE)
 GAP = " … "
 
 
@@ -23,11 +26,15 @@ def sentences(text: str) -> list[str]:
     return [sentence for each in SENTENCE_END.split(text) if (sentence := each.strip())]
 
 
+def is_question(text: str) -> bool:
+    return text.rstrip().endswith(("?", "？")) or bool(ASKS.match(text))
+
+
 def settled(text: str) -> list[str]:
     """The sentences that state a decision or a preference."""
     if not SETTLES.search(text.lower()):
         return []
-    return [each for each in sentences(text) if SETTLES.search(each.lower()) and not each.endswith("?")]
+    return [each for each in sentences(text) if SETTLES.search(each.lower()) and not is_question(each)]
 
 
 def left_open(text: str) -> str:
@@ -53,7 +60,9 @@ def excerpt(text: str, wanted: Mapping[str, float], length: int) -> str:
     if len(text) <= length:
         return opening(text, length)
     parts = sentences(text)
-    worth = [sum(weight for each, weight in wanted.items() if each in part) for part in map(str.lower, parts)]
+    plain = unaccented("\n".join(parts)).lower()
+    present = [(each, weight) for each, weight in wanted.items() if each in plain]
+    worth = [sum([weight for each, weight in present if each in part]) for part in plain.split("\n")]
     best = worth.index(max(worth))
     if len(parts[best]) > length:
         found = (parts[best].lower().find(each) for each in sorted(wanted, key=lambda each: -wanted[each]))

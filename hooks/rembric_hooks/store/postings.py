@@ -2,7 +2,7 @@
 
 import json
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import combinations
 
 from rembric_hooks.store import index
@@ -15,12 +15,12 @@ ASSUMED_MEMORIES = 100
 MOST_PAIRED = 3
 
 
-@dataclass
 class Posting:
-    clause: Clause
-    addresses: list[int]
-    complete: bool  # else only the newest were read
-    rarity: float  # near 1 for a term that one memory has, near 0 for one that all have
+    def __init__(self, clause: Clause, addresses: set[int], rarity: float, *, complete: bool) -> None:
+        self.clause, self.needles, self.addresses = clause, clause.needles, addresses
+        self.complete = complete  # else only the newest were read
+        self.rarity = rarity  # 1 for a term that one memory has, near 0 for one that all have
+        self.worth: float = rarity * clause.weight**0.3
 
 
 class Shelves:
@@ -47,19 +47,20 @@ class Shelves:
         found = [self._posting(clause, most) for clause in clauses]
         # Words that are each frequent may be rare together, and in a memory of any age.
         frequent = [each for each in found if not each.complete]
-        frequent.sort(key=lambda each: -each.rarity * each.clause.weight)
+        frequent.sort(key=lambda each: -each.worth)
         for one, other in combinations(frequent[:MOST_PAIRED], 2):
             expression = f"({one.clause.expression}) AND ({other.clause.expression})"
             both = [address for span in self._ranges for address in self._newest(expression, span, most)]
-            one.addresses, other.addresses = [*{*one.addresses, *both}], [*{*other.addresses, *both}]
+            one.addresses.update(both)
+            other.addresses.update(both)
         return found
 
     def _posting(self, clause: Clause, most: int) -> Posting:
-        addresses: list[int] = []
+        addresses: set[int] = set()
         count, complete = 0.0, True
         for first, last in self._ranges:
             newest = self._newest(clause.expression, (first, last), most)
-            addresses += newest
+            addresses.update(newest)
             share_read = 1.0
             if len(newest) == most:
                 complete = False
@@ -68,7 +69,7 @@ class Shelves:
             count += len(newest) / min(share_read, 1.0)
         total = self.size + ASSUMED_MEMORIES
         rarity = math.log(total / max(min(count, self.size), 1)) / math.log(total)
-        return Posting(clause, addresses, complete, rarity)
+        return Posting(clause, addresses, rarity, complete=complete)
 
     def _newest(self, expression: str, span: tuple[int, int], most: int) -> list[int]:
         sql = f"""SELECT json_group_array(found) FROM (SELECT memory_index.rowid AS found FROM {self._source}

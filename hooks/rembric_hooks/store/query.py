@@ -3,21 +3,24 @@
 from dataclasses import dataclass
 from datetime import date
 
+from rembric_hooks.store.passages import sentences
 from rembric_hooks.store.periods import find_period
-from rembric_hooks.store.terms import COMMON, UNSPACED, term_of, word_terms, words
+from rembric_hooks.store.terms import is_unspaced, terms, words
+from rembric_hooks.store.vocabulary import COMMON, ORDINARY, term_of, weight_of
 
 MOST_CLAUSES = 16
-END_LENGTH = 600  # of a long text, only this much is read at each end
-COMMON_WEIGHT = 0.3
-PAIR_WEIGHT = 0.6  # pairs of characters overlap, and some straddle two words
-UNTYPED_ENDINGS = ("g", "ng", "d", "s", "es", "n", "on", "ion", "t", "nt")
+END_LENGTH = 500  # of a long text, this much is read at each end
+FADING = 100  # words from the nearer end, over which a word's claim to be searched for fades
+UNTYPED_ENDINGS = ("", "g", "ng", "d", "s", "es", "n", "on", "ion", "t", "nt")
 
 
 @dataclass(frozen=True)
 class Clause:
-    word: str  # as it was typed
+    word: str  # as it was typed; the parts of an identifier share it
     terms: tuple[str, ...]  # any of which matches; one that ends in a star is a prefix
     weight: float = 1.0
+    sentence: int = -1  # which one it is from; none for a period
+    phrase: str = ""  # a needle for this term after the one that it followed
 
     @property
     def expression(self) -> str:
@@ -31,30 +34,46 @@ class Clause:
 
 def parse(text: str, *, prefix: bool = False) -> list[Clause]:
     """With ``prefix``, the last word may be unfinished."""
-    if len(text) > 2 * END_LENGTH:
-        text = f"{text[:END_LENGTH]} {text[-END_LENGTH:]}"
-    typed = words(text)
+    text = _ends(text)
+    typed = [(word, at) for at, sentence in enumerate(sentences(text)) for word in words(sentence)]
+    found = [(term, word, at) for word, at in typed for term in terms(word)]
+    # A request stands before or after what was pasted, so words near an end are preferred.
+    claims = [_weight(term) - min(at, len(found) - at) / FADING for at, (term, _, _) in enumerate(found)]
     clauses: dict[str, Clause] = {}
-    for word in dict.fromkeys(typed):
-        for term in word_terms(word):
-            clauses.setdefault(term, _clause(word, term))
-    if prefix and typed and text[-1].isalnum() and (unfinished := _unfinished(typed[-1])):
-        clauses[(word_terms(typed[-1]) or ("",))[-1]] = unfinished
-    phrase, days = find_period(text.lower(), date.today())
-    chosen = sorted(clauses.values(), key=lambda clause: -clause.weight)[:MOST_CLAUSES]
-    return [*chosen, Clause(phrase, days)] if days else chosen
+    for position in sorted(range(len(found)), key=claims.__getitem__, reverse=True):
+        term, word, sentence = found[position]
+        if term not in clauses and len(clauses) < MOST_CLAUSES:
+            phrase = f" {found[position - 1][0]} {term} " if position else ""
+            lone = len(term) == 1 and is_unspaced(term)  # which the index holds as the start of pairs
+            word = term if is_unspaced(term) else word
+            clauses[term] = Clause(word, (f"{term}*" if lone else term,), _weight(term), sentence, phrase)
+    if prefix and typed and text[-1].isalnum() and (unfinished := _unfinished(typed[-1][0])):
+        clauses["".join(terms(unfinished.word)[-1:])] = unfinished
+    period, days = find_period(text.lower(), date.today())
+    return [*clauses.values(), *([Clause(period, days)] if days else [])]
 
 
-def _clause(word: str, term: str) -> Clause:
-    if UNSPACED.match(term):
-        return Clause(term, (term if len(term) > 1 else f"{term}*",), PAIR_WEIGHT)
-    return Clause(word, (term,), COMMON_WEIGHT if term in COMMON or len(term) == 1 else 1.0)
+def _ends(text: str) -> str:
+    """Both ends of a long text, and the last question between them."""
+    if len(text) <= 2 * END_LENGTH:
+        return text
+    head, middle, tail = text[:END_LENGTH], text[END_LENGTH:-END_LENGTH], text[-END_LENGTH:]
+    asked = max(middle.rfind("? "), middle.rfind("?\n")) + 1
+    question = sentences(middle[:asked][-END_LENGTH:])[-1:]
+    return "\n".join((*question, head, tail))
+
+
+def _weight(term: str) -> float:
+    if not is_unspaced(term):
+        return weight_of(term)
+    # Pairs of characters overlap, and some straddle two words. Hiragana mostly spells grammar.
+    return COMMON if len(term) == 1 or "ぁ" <= term[0] <= "ゟ" else ORDINARY
 
 
 def _unfinished(word: str) -> Clause | None:
     start = "".join(filter(str.isalnum, word.casefold()))
-    if len(start) < 2 or UNSPACED.match(start):
+    if len(start) < 2 or is_unspaced(start):
         return None
     # "cachi" is longer than the term for "caching".
-    finished = {term_of(start + ending) for ending in ("", *UNTYPED_ENDINGS)}
+    finished = {term_of(start + ending) for ending in UNTYPED_ENDINGS}
     return Clause(word, (f"{start}*", *sorted(term for term in finished if not term.startswith(start))))

@@ -1,57 +1,90 @@
 """What to volunteer for a prompt: the best of the ranking, and only if it is about the same thing."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from itertools import islice
 
+from rembric_hooks.store import index
 from rembric_hooks.store.database import Store
-from rembric_hooks.store.passages import excerpt
+from rembric_hooks.store.passages import excerpt, is_question
+from rembric_hooks.store.postings import Posting
 from rembric_hooks.store.query import parse
-from rembric_hooks.store.records import Filter
-from rembric_hooks.store.search import Candidate, Hit, Ranking, distinct
+from rembric_hooks.store.ranking import Candidate, Ranking, distinct
+from rembric_hooks.store.records import ANSWER_MARK, Filter, Kind
+from rembric_hooks.store.search import Hit
 from rembric_hooks.store.turns import Conversation
+from rembric_hooks.store.vocabulary import COMMON, spellings
 
-POSTINGS, CANDIDATES, MOST_NOTES = 200, 16, 3
+POSTINGS, CANDIDATES, MOST_NOTES = 150, 12, 3
 EXCERPT_LENGTH = 280
+LEAST_EVIDENCE = 0.55
+LEAST_CLOSENESS = 0.75
+OPENING = 120  # in characters of terms: how far a memory takes to name its subject
+PASSING = 0.7  # what a word counts for that it mentions only once, and later
+LENIENCE = 1.2  # each for a memory that is a decision, and for a prompt that is a question
+OTHER_SENTENCES = 0.3  # how much it matters that a memory says nothing on the rest of a prompt
+PARTS = 0.25  # what the further parts of one identifier or path add
 
 
-@dataclass(frozen=True)
-class Context:
-    """What the model already has in front of it."""
+def recall(
+    store: Store, conversation: Conversation, prompt: str, *, since: float = 0.0, files: Sequence[str] = ()
+) -> list[tuple[Hit, str]]:
+    """Usually nothing; else up to three memories, each with the passage that matters.
 
-    conversation: Conversation
-    since: float = 0.0  # the last compaction
-    files: Sequence[str] = ()
-    shown: Collection[str] = ()
-
-
-def recall(store: Store, context: Context, prompt: str) -> list[tuple[Hit, str]]:
-    """Usually nothing; else up to three memories, each with the passage that matters."""
-    clauses = parse(prompt)
-    if not any(clause.weight > 0.5 for clause in clauses):
+    What the conversation has said ``since`` its last compaction is still before the model, and left out.
+    """
+    clauses, asks = parse(prompt), is_question(prompt)
+    if not asks and all(clause.weight <= COMMON for clause in clauses):
         return []
-    where = Filter(context.conversation.project_id, with_user=True)
-    ranking = Ranking(store, clauses, where, POSTINGS, context.files)
-    asked = sum(each.rarity * each.clause.weight for each in ranking.postings)
+    ranking = Ranking(store, clauses, Filter(conversation.project_id, with_user=True), POSTINGS, files)
+    ranking.leave_out(*index.thread_range(store, **vars(conversation), since=since))
     relevant = (
-        each for each in ranking.page(CANDIDATES) if _is_relevant(each, asked) and not _is_held(each, context)
+        candidate
+        for candidate in ranking.best(CANDIDATES, CANDIDATES)
+        if _closeness(candidate, ranking.postings) * LENIENCE ** (candidate.deliberate + asks)
+        >= LEAST_CLOSENESS
+        and _is_news(candidate, conversation, since)
     )
-    return [(each.hit(), _passage(each)) for each in islice(distinct(relevant), MOST_NOTES)]
+    return [(Hit.of(each), _passage(each)) for each in islice(distinct(relevant), MOST_NOTES)]
 
 
-def _is_held(candidate: Candidate, context: Context) -> bool:
-    row, conversation = candidate.row, context.conversation
-    own = (row["host"], row["session"]) == (conversation.host, conversation.session)
-    return own and row["created_at"] >= context.since
+def _closeness(candidate: Candidate, asked: list[Posting]) -> float:
+    """Like a cosine: what the memory matches, over the root of all that the prompt asks."""
+    matched = [each for each in candidate.matched if each.clause.sentence >= 0]
+    evidence = _total((each, _prominence(candidate, each)) for each in matched)
+    if evidence < LEAST_EVIDENCE:
+        return 0.0
+    sentences = {each.clause.sentence for each in matched}
+    whole = _total((each, 1 if each.clause.sentence in sentences else OTHER_SENTENCES) for each in asked)
+    return float(evidence / whole**0.5)
 
 
-def _is_relevant(candidate: Candidate, asked: float) -> bool:
-    evidence = sum(each.rarity * each.clause.weight for each in candidate.matched)
-    return (evidence >= 0.6 and evidence / asked >= 0.45) or (evidence >= 1.5 and evidence / asked >= 0.25)
+def _total(shares: Iterable[tuple[Posting, float]]) -> float:
+    by_word = defaultdict(list)
+    for posting, share in shares:
+        by_word[posting.clause.word].append(share * posting.rarity * posting.clause.weight)
+    return sum(max(parts) + PARTS * (sum(parts) - max(parts)) for parts in by_word.values())
+
+
+def _prominence(candidate: Candidate, posting: Posting) -> float:
+    terms, needle = candidate.row["terms"], posting.needles[0]
+    return 1.0 if candidate.deliberate or needle in terms[:OPENING] or terms.count(needle) > 1 else PASSING
+
+
+def _is_news(candidate: Candidate, conversation: Conversation, since: float) -> bool:
+    row = candidate.row
+    if (row["host"], row["session"]) == (conversation.host, conversation.session):
+        return bool(row["created_at"] < since)
+    unanswered = row["kind"] == Kind.TURN and ANSWER_MARK not in row["content"]
+    return candidate.deliberate or not (unanswered and is_question(row["content"]))
 
 
 def _passage(candidate: Candidate) -> str:
     wanted = {
-        each.clause.terms[0].rstrip("*i"): each.rarity * each.clause.weight for each in candidate.matched
+        spelling: posting.worth
+        for posting in candidate.matched
+        for spelling in spellings(posting.needles[0].strip())
     }
-    return excerpt(candidate.row["content"], wanted, EXCERPT_LENGTH)
+    title, content = candidate.row["title"], candidate.row["content"]
+    heading = f"{title}: " if title and title not in content else ""
+    return heading + excerpt(content, wanted, EXCERPT_LENGTH)

@@ -1,94 +1,85 @@
-"""Text to index terms: stems, the parts of identifiers and paths, and pairs of characters in unspaced scripts."""
+"""Text to index terms: stems, the parts of identifiers, and pairs of characters in unspaced scripts."""
 
 import re
 import unicodedata
-from collections.abc import Iterator
-from functools import lru_cache
 from itertools import chain
-from pathlib import Path
 
-from rembric_hooks.store.stems import stem
+from rembric_hooks.store.vocabulary import STOP_WORDS, implied, term_of  # noqa: F401
 
-LONGEST_WORD = 80  # anything longer is encoded data
-# Thai, kana, Chinese characters and Hangul, which is spaced but joins its particles to its nouns.
-UNSPACED = re.compile(
-    r"([\u0e00-\u0e7f]+|[\u3041-\u309f]+|[\u30a1-\u30ff]+|[\u3400-\u9fff]+|[\uac00-\ud7af]+)"
-)
-CHINESE_PARTICLES = re.compile("我们|你们|什么|怎么|哪个|这个|那个|一下|[的了吗呢吧是我你请把和]")
-# Vowel signs are not letters to ``\w``, but belong to their words.
-WORD = re.compile(r"[\w\u0900-\u0e7f]+(?:[.-]\w+)*")
+LONGEST_WORD = 100  # anything longer is encoded data
+MOST_CACHED = 30_000
+# Patterns for other scripts are slow to compile, so they wait until a text needs them.
+# Thai, kana, Chinese characters, and Hangul, which is spaced but joins its particles to its nouns.
+UNSPACED = "([\u0e00-\u0e7f]+|[\u3041-\u309f]+|[\u30a1-\u30ff]+|[\u3400-\u9fff]+|[\uac00-\ud7af]+)"
+CHINESE_PARTICLES = "我们|你们|什么|怎么|多少|哪个|这个|那个|一下|[的了吗呢吧是我你请把和]"
+ANY_WORD = r"[\w\u0900-\u0e7f]+(?:[.-]\w+)*"  # vowel signs are not letters, but belong to their words
+ASCII_WORD = re.compile(r"\w+(?:[.-]\w+)*", re.ASCII)
 PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+\d*(?![a-z])|[A-Z]?[a-z]+\d*[a-z]*|\d+[a-z]*")
-ACCENTS = re.compile("[\u0300-\u036f]")
-UNACCENTED = str.maketrans("øłđı", "oldi")
+STROKES = str.maketrans("øłđıØŁĐ", "oldiOLD")
 
 
-def _lines(name: str) -> Iterator[str]:
-    text = (Path(__file__).parent / "words" / f"{name}.txt").read_text(encoding="utf-8")
-    return (line for line in text.splitlines() if not line.startswith("#"))
+class _Chunks(dict[str, str]):
+    """The terms of each run of text between spaces. Most runs recur, so this makes indexing fast."""
+
+    def __missing__(self, chunk: str) -> str:
+        found = "".join([f"{term} " for word in words(chunk) for term in word_terms(word)])
+        if len(self) >= MOST_CACHED:
+            self.clear()
+        if len(chunk) <= LONGEST_WORD:
+            self[chunk] = found
+        return found
 
 
-STOP_WORDS = frozenset(" ".join(_lines("stop")).split())
-SAME = {stem(word): stem(words[0]) for words in map(str.split, _lines("same")) for word in words[1:]}
+_chunks = _Chunks()
 
 
-def term_of(word: str) -> str:
-    """The term for one plain lower-case word."""
-    root = stem(word)
-    return SAME.get(root, root)
+def terms(text: str) -> list[str]:
+    return term_text(text).split()
 
 
-def _kinds() -> dict[str, list[str]]:
-    kinds: dict[str, list[str]] = {}
-    for line in _lines("kinds"):
-        general, _, names = line.partition(":")
-        for name in names.split():
-            kinds.setdefault(term_of(name), []).extend(map(term_of, general.split()))
-    return kinds
+def term_text(text: str) -> str:
+    """Each term, followed by a space."""
+    return "".join(map(_chunks.__getitem__, text.split()))
 
 
-KINDS = _kinds()
-COMMON = frozenset(map(term_of, " ".join(_lines("common")).split()))
+def unaccented(text: str) -> str:
+    if text.isascii():
+        return text
+    bare = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text))
+    return unicodedata.normalize("NFC", bare).translate(STROKES)
 
 
 def words(text: str) -> list[str]:
     """Words as written, less accents; ``a.py``, ``foo-bar`` and ``snake_case`` are one each."""
-    if not text.isascii():
-        text = ACCENTS.sub("", unicodedata.normalize("NFKD", text))
-        text = UNSPACED.sub(r" \1 ", unicodedata.normalize("NFC", text).translate(UNACCENTED))
-    return WORD.findall(text)
+    text = unaccented(text)
+    if text.isascii() or not re.search(r"[^\W\x00-\x7f]", text):
+        return ASCII_WORD.findall(text)
+    return re.findall(ANY_WORD, " ".join(re.split(UNSPACED, text)))
 
 
-def terms(text: str) -> list[str]:
-    return list(chain.from_iterable(map(word_terms, words(text))))
+def is_unspaced(word: str) -> bool:
+    return not word.isascii() and bool(re.match(UNSPACED, word))
 
 
-def implied(found: list[str]) -> list[str]:
-    """What these terms are kinds of: ``postgres`` implies ``database``."""
-    return [general for term in sorted(KINDS.keys() & found) for general in KINDS[term]]
-
-
-def word_terms(word: str) -> tuple[str, ...]:
+def word_terms(word: str) -> list[str]:
     """A word's parts and then, if there are several, the whole."""
-    return _cached_terms(word) if len(word) <= LONGEST_WORD else _pairs(word) if UNSPACED.match(word) else ()
-
-
-@lru_cache(maxsize=16384)
-def _cached_terms(word: str) -> tuple[str, ...]:
-    if word.isalpha() and word.isascii() and word[1:].islower():
-        parts = [word]
-    elif UNSPACED.match(word):
-        return _pairs(word)
-    elif "." in word and not word[0].isdigit():
-        pieces = chain.from_iterable(map(_cached_terms, word.split(".")))
-        return (*pieces, re.sub("[._-]", "", word.casefold()))
-    else:
-        parts = PART.findall(word) if word.isascii() else re.split("[._-]+", word.strip("_"))
-    parts = [part.casefold() for part in parts if part]
+    if is_unspaced(word):
+        pieces = filter(None, re.split(CHINESE_PARTICLES, word))
+        return [piece[at : at + 2] for piece in pieces for at in range(max(1, len(piece) - 1))]
+    if len(word) > LONGEST_WORD:
+        return []
+    if word.isalpha() and word[1:].islower():
+        word = word.casefold()
+        return [] if word in STOP_WORDS else [term_of(word)]
+    if "." in word and not word[0].isdigit():
+        dotted = chain.from_iterable(map(word_terms, word.split(".")))
+        return [*dotted, term_of("".join(_parts(word)))] if word.strip("._-") else []
+    parts = _parts(word)
     if len(parts) > 1:
         parts.append("".join(parts))
-    return tuple([term_of(part) for part in parts if part not in STOP_WORDS])
+    return [term_of(part) for part in parts if part not in STOP_WORDS]
 
 
-def _pairs(run: str) -> tuple[str, ...]:
-    pieces = filter(None, CHINESE_PARTICLES.split(run))
-    return tuple(piece[at : at + 2] for piece in pieces for at in range(max(1, len(piece) - 1)))
+def _parts(word: str) -> list[str]:
+    parts = PART.findall(word) if word.isascii() else re.split("[._-]", word)
+    return [part.casefold() for part in parts if part]

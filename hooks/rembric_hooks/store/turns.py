@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from rembric_hooks.events import Turn
+from rembric_hooks.privacy import shorten
 from rembric_hooks.store import index, tombstones
 from rembric_hooks.store.database import Store
 from rembric_hooks.store.records import ANSWER_MARK, Kind, Memory, digest, make_id
@@ -15,7 +16,6 @@ ANSWER_LENGTH = 8000
 FILES_LENGTH = 3000
 RECOGNISED_LENGTH = 500  # how much of a prompt tells it from another
 PRUNE_BATCH = 200
-CUT = " […] "
 
 
 @dataclass(frozen=True)
@@ -88,14 +88,6 @@ def prune_turns(store: Store, before: float) -> bool:
     return len(old) == PRUNE_BATCH
 
 
-def shortened(text: str, length: int) -> str:
-    """Both ends are kept: a request, or a conclusion, often follows a long paste."""
-    if len(text) <= length:
-        return text
-    half = (length - len(CUT)) // 2
-    return text[:half] + CUT + text[-half:]
-
-
 def _drop_recorded(store: Store, key: bytes, alike: dict[int, Turn]) -> None:
     """Pair turns that have one prompt with its marks, leaving in ``alike`` those that have none."""
     marks = store.query("SELECT * FROM turn_marks WHERE digest = ? ORDER BY in_transcript DESC, nth", (key,))
@@ -146,11 +138,14 @@ def _memory(conversation: Conversation, turn: Turn, memory_id: str) -> Memory:
 
 
 def _content(prompt: str, answer: str) -> str:
-    prompt = shortened(prompt.strip(), PROMPT_LENGTH).replace(ANSWER_MARK, "\n " + ANSWER_MARK[1:])
-    answer = shortened(answer.strip(), ANSWER_LENGTH)
+    prompt = shorten(prompt.strip(), PROMPT_LENGTH).replace(ANSWER_MARK, "\n " + ANSWER_MARK[1:])
+    answer = shorten(answer.strip(), ANSWER_LENGTH)
     return prompt + ANSWER_MARK + answer if answer else prompt
 
 
 def _files(files: Sequence[str]) -> tuple[str, ...]:
     length = 0
     return tuple(path for path in dict.fromkeys(files) if (length := length + len(path)) <= FILES_LENGTH)
+
+
+shortened = shorten

@@ -1,0 +1,164 @@
+"""The one ranking, behind the prompt hook, ``memory.search`` and the commands."""
+
+import json
+import sqlite3
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import repeat
+from operator import rshift
+
+from rembric_hooks.store import index
+from rembric_hooks.store.database import Store
+from rembric_hooks.store.postings import Posting, Shelves
+from rembric_hooks.store.query import Clause
+from rembric_hooks.store.records import Filter
+
+LENGTH_SHARE = 0.2  # BM25's b; its k1 is 1
+NEIGHBOURS = ((-1, 0.5), (1, 0.4), (-2, 0.4), (2, 0.2))  # what a word counts for, so many turns away
+SESSION_SHARE = 0.4
+PHRASE_SCORE = 0.1
+BOOST = 1.4  # each for being a decision, and for a match in the heading
+FILE_BOOST = 1.25
+RECENCY_BOOST, RECENCY_SECONDS = 0.1, 30 * 86400
+# The share of their terms that two memories have in common if they are on one subject, or say the same.
+SAME_SUBJECT, DUPLICATE = 0.4, 0.8
+COMPARED = 8
+
+
+@dataclass
+class Candidate:
+    row: sqlite3.Row
+    score: float
+    matched: list[Posting]
+
+    @property
+    def deliberate(self) -> bool:
+        return index.is_deliberate(self.row)
+
+    @cached_property
+    def terms(self) -> set[str]:
+        return set(self.row["terms"].rpartition(index.DIVIDER)[0].split()) - {index.DIVIDER}
+
+    def repeats(self, other: "Candidate") -> bool:
+        """Texts that differ in a number, or in a word that was asked for, say different things."""
+        shared = len(self.terms & other.terms)
+        alike = shared > DUPLICATE * (len(self.terms) + len(other.terms) - shared)
+        return alike and self.matched == other.matched and all(map(str.isalpha, self.terms ^ other.terms))
+
+    def replaces(self, other: "Candidate") -> bool:
+        """Whether this is a later word on the same subject, and answers the query as fully."""
+        return (
+            self.row["created_at"] > other.row["created_at"]
+            and self.deliberate >= other.deliberate
+            and all(each in self.matched for each in other.matched)
+            and len(self.terms & other.terms) > SAME_SUBJECT * max(len(other.terms), len(self.terms) / 2)
+        )
+
+
+class Ranking:
+    """Shortlists by the index alone, then reads the shortlist and scores it in full."""
+
+    def __init__(
+        self, store: Store, clauses: list[Clause], where: Filter, most: int, files: Sequence[str] = ()
+    ) -> None:
+        self._store, self._where = store, where
+        self._file_names = {path.rpartition("/")[2] for path in files}
+        self._shelves = Shelves(store, where)
+        self.postings = self._shelves.postings(clauses, most)
+        self._found = [each for each in self.postings if each.addresses]
+        self._sessions = [
+            Counter(map(rshift, each.addresses, repeat(index.POSITION_BITS))) for each in self._found
+        ]
+        self._rough: dict[int, float] = {}
+        for posting in self._found:
+            summed = {
+                each: self._rough[each] + posting.worth for each in self._rough.keys() & posting.addresses
+            }
+            self._rough |= dict.fromkeys(posting.addresses, posting.worth)
+            self._rough |= summed
+
+    def leave_out(self, first: int, last: int) -> None:
+        self._rough = {each: score for each, score in self._rough.items() if not first <= each <= last}
+
+    def best(self, page_size: int, most: int) -> Iterator[Candidate]:
+        """The best first, from at most that many of the matches."""
+        rough = self._rough
+        # Among equals the saved come first, and then the newest.
+        order = sorted(rough, reverse=True)
+        order.sort(key=index.SAVED_BIT.__and__, reverse=True)
+        order.sort(key=rough.__getitem__, reverse=True)
+        # What stands beside a good match may be the better one, though it has fewer of the words.
+        lifted = dict(rough)
+        for address in order[: page_size // 4]:
+            for step, share in NEIGHBOURS:
+                if (near := address - step) in rough:
+                    lifted[near] = max(lifted[near], rough[near] + share * rough[address])
+        order.sort(key=lifted.__getitem__, reverse=True)
+        for start in range(0, min(most, len(order)), page_size):
+            page = map(self._score, self._read(order[start : start + page_size]))
+            yield from _latest_first(sorted(page, key=lambda each: -each.score))
+
+    def _read(self, shortlist: list[int]) -> list[sqlite3.Row]:
+        condition, values = self._where.sql()
+        sql = f"""SELECT memories.*,
+                (SELECT substr(content, -1) IN ('?', '？') FROM memories WHERE address = listed - 1) AS replies
+            FROM (SELECT value AS listed FROM json_each(:shortlist))
+            CROSS JOIN memories ON address = listed WHERE {condition}"""
+        return self._store.query(sql, values | {"shortlist": json.dumps(shortlist)})
+
+    def _score(self, row: sqlite3.Row) -> Candidate:
+        address, terms = row["address"], row["terms"]
+        damping = 1 - LENGTH_SHARE + LENGTH_SHARE * len(terms) / self._shelves.mean_length
+        score = 0.0
+        matched = []
+        for posting, sessions in zip(self._found, self._sessions, strict=True):
+            if count := sum(map(terms.count, posting.needles)):
+                score += posting.worth * 2 * count / (count + damping)
+                score += PHRASE_SCORE if posting.clause.phrase and posting.clause.phrase in terms else 0
+                matched.append(posting)
+            if in_session := sessions.get(address >> index.POSITION_BITS, 0):
+                score += posting.worth * SESSION_SHARE * 2 * in_session / (in_session + 1)
+                score += 0 if count else posting.worth * _nearby(row, posting)
+        return Candidate(row, score * self._boost(row, matched), matched)
+
+    def _boost(self, row: sqlite3.Row, matched: list[Posting]) -> float:
+        heading = row["terms"].partition(index.DIVIDER)[0]
+        age = max(time.time() - row["created_at"], 0)
+        boost: float = 1 + RECENCY_BOOST / (1 + age / RECENCY_SECONDS)
+        if index.is_deliberate(row):
+            boost *= BOOST
+        if any(needle in heading for posting in matched for needle in posting.needles):
+            boost *= BOOST
+        if any(name in row["files"] or name in row["content"] for name in self._file_names):
+            boost *= FILE_BOOST
+        return boost
+
+
+def distinct(candidates: Iterable[Candidate]) -> Iterator[Candidate]:
+    """Without those that say what one shortly before them did."""
+    shown: list[Candidate] = []
+    for candidate in candidates:
+        if not any(map(candidate.repeats, shown[-COMPARED:])):
+            shown.append(candidate)
+            yield candidate
+
+
+def _nearby(row: sqlite3.Row, posting: Posting) -> float:
+    """A reply seldom repeats the words of its question, so it has them in full."""
+    address = row["address"]
+    if row["replies"] and address - 1 in posting.addresses:
+        return 1.0
+    return next((share for step, share in NEIGHBOURS if address + step in posting.addresses), 0.0)
+
+
+def _latest_first(ranked: list[Candidate]) -> list[Candidate]:
+    """A fact moves ahead of the one that it replaced."""
+    top: list[Candidate] = []
+    for candidate in ranked[:COMPARED]:
+        top.insert(
+            next((at for at, other in enumerate(top) if candidate.replaces(other)), len(top)), candidate
+        )
+    return top + ranked[COMPARED:]
