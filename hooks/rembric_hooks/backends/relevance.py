@@ -1,0 +1,67 @@
+"""Keeps those of another system's results that bear on a prompt.
+
+A search returns its nearest notes however far they are, which suits a model that asked and not a hook.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from hashlib import sha256
+
+from rembric_hooks.backends.base import Note
+from rembric_hooks.events import Json
+from rembric_hooks.privacy import clean
+from rembric_hooks.store.query import parse
+from rembric_hooks.store.terms import implied, terms
+
+QUERY_CHARACTERS = 1000
+READ_CHARACTERS = 4000
+MOST_READ = 10
+MOST_NOTES = 3
+SHORT_PROMPT_WEIGHT = 5
+
+
+@dataclass(frozen=True)
+class Hit:
+    text: str
+    id: str = ""
+    score: float = 0.0
+
+
+def hit_of(item: Json, text: str, id_field: str, score_field: str) -> Hit:
+    identifier, score = item.get(id_field), item.get(score_field)
+    return Hit(
+        text,
+        str(identifier) if isinstance(identifier, str | int) else "",
+        score if isinstance(score, int | float) else 0.0,
+    )
+
+
+class Topic:
+    """The words of a prompt that say what it is about."""
+
+    def __init__(self, prompt: str) -> None:
+        self.query = prompt.strip()[:QUERY_CHARACTERS]
+        self._clauses = parse(self.query)
+        self._weight = sum(clause.weight for clause in self._clauses)
+
+    @property
+    def is_searchable(self) -> bool:
+        return self._weight >= 1
+
+    def notes(self, hits: Iterable[Hit], backend: str, confident_score: float | None) -> list[Note]:
+        """A note must share one telling word with a short prompt, two with a longer; a high score counts as one."""
+        needed = 1 if self._weight <= SHORT_PROMPT_WEIGHT else 2
+        notes = []
+        for _, hit in zip(range(MOST_READ), hits, strict=False):
+            text = clean(hit.text)[:READ_CHARACTERS].strip()
+            found = terms(text)
+            known = {*found, *implied(found)}
+            shared = [clause for clause in self._clauses if not known.isdisjoint(clause.terms)]
+            confident = confident_score is not None and hit.score >= confident_score
+            if text and sum(clause.weight for clause in shared) + confident >= needed:
+                identifier = clean(hit.id)[:120] or sha256(text.encode()).hexdigest()[:12]
+                why = (
+                    f"found by {backend}; shares: {', '.join(clause.word for clause in shared) or 'no words'}"
+                )
+                notes.append(Note(identifier, text, why=why))
+        return notes[:MOST_NOTES]

@@ -1,0 +1,1 @@
+"""The Remembrance skills registry, which can be on beside any backend."""
