@@ -57,6 +57,7 @@ ADDITIONS = {
         "s: { }  # none\n...\n",
         "s:  # none\n  ours:\n    run: x\n    args:\n      - -v\n...\n",
     ),
+    "a comment with no space": ("yaml", "s: {}# c", "s: {ours: {run: x, args: [-v]}}# c"),
     "flow": ("yaml", "é😀: 1\ns: {a: 1}", "é😀: 1\ns: {a: 1, ours: {run: x, args: [-v]}}"),
     "an unused anchor, and a merge": (
         "yaml",
@@ -99,6 +100,11 @@ REMOVALS = {
         "s:\n  ours:\n    k: '#' # mine\n  # About b\n  b: 2\n",
         "s:\n  # mine\n  # About b\n  b: 2\n",
     ),
+    "a comment stays out of a text block": (
+        "yaml",
+        "s:\n  b: |\n    text\n  ours:\n    k: 1\n    # mine\n",
+        "s:\n  b: |\n    text\n  # mine\n",
+    ),
     "after a text block": ("yaml", "s:\n  b: |\n    text\n  ours: 1", "s:\n  b: |\n    text\n"),
 }
 
@@ -135,6 +141,7 @@ def test_a_removal_from_a_file_that_others_have_edited_takes_only_ours(format, b
             for text in ("# c", "---\n", "---\n...\n", "{}\n", "null\n", "--- {}", "{} # c", "\n  ~")
         ),
         *(("yaml", text) for text in ("s:", "s: ~\n", "s:   Null # c\nb: 1", "s:\n  # c\n", "{s: , b: 1}")),
+        *(("yaml", text) for text in ("~\t", "{ } ", "&a   ", "\n{ }#c\n", "---\r\n~\n")),
         ("yaml", "a:\n  b: |\n    text\nc: 1"),
     ],
 )
@@ -144,6 +151,10 @@ def test_a_file_with_no_section_comes_back_exactly(format, text):
         document = parse(document.content, format, "config", document.hints).edit([operation])
     assert document.content.decode() == text
     assert document.hints == {}
+
+
+def test_emptied_yaml_still_parses_above_its_end_marker():
+    assert edited("yaml", "a: 1\n...\n", Delete(("a",))).content == b"{}\n...\n"
 
 
 def test_hints_hold_nothing_of_the_users():

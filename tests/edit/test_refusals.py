@@ -14,7 +14,8 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for 
     ("format", "content", "message"),
     [
         ("json", b'{\n"a": 1 // c\n}', ":2: this file must be plain JSON"),
-        ("json", b'{"a": 1,}', ":1: "),
+        ("json", b'{"a": 1,}', ":1: a comma too many"),
+        ("toml", "a =\xa01".encode(), ":1: invalid value (the line has a no-break space)"),
         ("json", b'{"NaN": 1,\n"a": NaN}', ":2: JSON has no NaN"),
         ("json", b'{"a": "\t"}', ":1: invalid control character"),
         ("json", b"\n[]", ":1: the top level is a list"),
@@ -38,6 +39,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for 
         ("yaml", b"a: 1\nb: \x00\n", ":2: YAML does not allow control characters"),
         ("yaml", b"a: !!python/object/apply:print [1]\n", ":1: could not determine a constructor"),
         ("yaml", b"a: &a [*a]\n", ":1: the alias *a lies within its own anchor"),
+        ("yaml", "\ufeff\ufeff# c\n".encode(), ":1: starts with two byte order marks"),
         ("yaml", BOMB.encode(), ":15: aliases expand to more than"),
     ],
 )
@@ -79,6 +81,8 @@ def test_size_is_limited():
         ("yaml", "s: &s\n  a: 1\nt:\n  <<: *s\n", Put(("s", "k"), 1), "would change other settings too"),
         ("yaml", "t: &t {a: 1}\ns: *t\n", Put(("s", "k"), 1), ":2: *t is an alias"),
         ("yaml", "t: &t {s: {a: 1}}\n<<: *t\n", Put(("s", "k"), 1), '"s" comes from a merge key'),
+        ("yaml", "? s\n", Put(("s", "k"), 1), '"s" needs a colon after it'),
+        ("yaml", "s: [a: 1]", Put(("s", 0, "k"), 1), "a section within a list needs its braces"),
         ("yaml", "s: &s 1\nt: *s\n", Delete(("s",)), "would leave the file unreadable"),
     ],
 )

@@ -83,6 +83,8 @@ def render(value: dict[str, Any], format: Format) -> str:
 def _decode(content: bytes) -> str:
     if len(content) > CONFIG_BYTES:
         raise TextError(f"larger than {CONFIG_BYTES // MB} MB")
+    if content.startswith(2 * BOM.encode()):
+        raise TextError("starts with two byte order marks; remove one", 1)
     try:
         return content.decode()
     except UnicodeDecodeError as error:
@@ -95,6 +97,10 @@ def _read(text: str, format: Format) -> Source:
         source = _source_class(format)(text)
     except RecursionError:
         raise TextError(TOO_DEEP) from None
+    except TextError as error:
+        if error.line and "\xa0" in "".join(text.split("\n")[error.line - 1 : error.line]):
+            raise TextError(f"{error} (the line has a no-break space)", error.line) from None
+        raise
     if not isinstance(source.data, dict):
         raise TextError(f"the top level is {kind_of(source.data)}, but must be {kind_of({})}", 1)
     check_depth(source.data)

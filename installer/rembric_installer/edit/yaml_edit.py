@@ -5,11 +5,12 @@ from collections.abc import Iterator
 
 from rembric_installer.edit.hints import Hints
 from rembric_installer.edit.operations import Change
-from rembric_installer.edit.source import SPACES, Span, Splice, skip
-from rembric_installer.edit.values import dotted
+from rembric_installer.edit.source import NEWLINE, SPACES, Span, Splice, skip
+from rembric_installer.edit.values import Key, dotted
 from rembric_installer.edit.yaml_text import BLANK, Written, YamlText
 from rembric_installer.edit.yaml_write import FLOW, is_nested
 
+WHITESPACE = re.compile(r"\s*+")
 PROPERTIES = re.compile(r"(?:[&!]\S*+[ \t]*+)*")
 
 
@@ -61,7 +62,8 @@ class _Edit:
             spelling = spelling or "{}"
         if spelling:
             at = source.line_start(source.first_mark(root))
-            yield Splice(at, at, source.lines([spelling]))
+            line_end = NEWLINE.search(source.text, root.end)
+            yield Splice(at, at, spelling + (line_end[0] if line_end else source.newline))
 
     def _block(self, span: Span, change: Change) -> Iterator[Splice]:
         source = self.source
@@ -70,18 +72,32 @@ class _Edit:
         column = source.column(first)
         for key, child in change.changed.items():
             yield from self._value(entries[places[key]], child, column)
-        for key in change.removed:
-            yield self._removal(entries[places[key]])
-        if entries[-1].key in change.removed and source.next_line(span.end) == len(source.text):
-            removed = set(change.removed)
-            kept = [entry for entry in entries if entry.key not in removed]
-            if kept and _closing_text_block(source.written(kept[-1])).endswith("\n"):
-                self.may_end_open = False  # That newline is part of the value.
+        if change.removed:
+            yield from self._removals(entries, set(change.removed), column)
         if change.added:
             added = dict(change.added)
             lines = self.blocks.lines(added if isinstance(change.new, dict) else list(added.values()))
             at = self._end_of_block(entries[-1], change, column)
             yield Splice(at, at, source.lines(lines, " " * column))
+
+    def _removals(self, entries: list[Span], keys: set[Key], column: int) -> Iterator[Splice]:
+        """A block of text above must not gain what followed the entry, nor lose its last newline."""
+        source, text = self.source, self.source.text
+        text_above, edge = "", 0
+        for entry in entries:
+            if entry.key not in keys:
+                text_above, edge = _closing_text_block(source.written(entry)), entry.end
+                continue
+            removal = self._removal(entry)
+            yield removal
+            if removal.text or text[edge : entry.lead].strip():
+                text_above = ""
+            edge = entry.end
+            if text_above.endswith("\n") and removal.end == len(text):
+                self.may_end_open = False
+            following = skip(WHITESPACE, text, removal.end)
+            if text_above and text.startswith("#", following) and source.column(following) > column:
+                yield Splice(source.line_start(following) + column, following, "")
 
     def _end_of_block(self, last: Span, change: Change, column: int) -> int:
         source = self.source
@@ -96,7 +112,7 @@ class _Edit:
         written = source.written(entry)
         if change.is_within and written.is_block and change.new:
             yield from self._block(entry, change)
-        elif change.is_within and not written.is_block and (change.old or self._is_long(entry)):
+        elif change.is_within and not written.is_block and (change.old or self._stays_flow(entry)):
             yield Splice(entry.start, entry.end, source.rewritten(entry, change, self.style, self.hints))
         else:
             yield from self._replacement(entry, change, column)
@@ -153,10 +169,11 @@ class _Edit:
             at = source.next_line(mark)
         return at
 
-    def _is_long(self, entry: Span) -> bool:
-        """Whether an empty collection is more than its two brackets on its key's line."""
+    def _stays_flow(self, entry: Span) -> bool:
+        """An empty collection is filled in block style, unless it is more than two brackets by its key."""
         inside = self.source.text[entry.start : entry.end][1:-1]
-        return bool(inside.strip(" ")) or self.source.starts_line(entry.start)
+        has_comment_attached = self.source.text.startswith("#", entry.end)
+        return bool(inside.strip(" ")) or has_comment_attached or self.source.starts_line(entry.start)
 
     def _back_over_spaces(self, position: int) -> int:
         while self.source.text[position - 1] in " \t":
