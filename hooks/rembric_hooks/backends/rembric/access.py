@@ -17,6 +17,7 @@ from rembric_hooks.settings import BackendSettings
 URL_VARIABLE = "REMBRIC_SERVER_URL"
 TOKEN_VARIABLE = "REMBRIC_API_TOKEN"
 CONNECT = "`rembric-install --backend rembric --url URL --token-stdin`"
+SET_UP = f"run {CONNECT}, or set {URL_VARIABLE} and {TOKEN_VARIABLE}"
 REFUSED_SECONDS = 3600  # then one more try, in case the fault was the server's
 RELOAD_SECONDS = 10
 
@@ -52,18 +53,14 @@ class Access:
         except UsageError as error:
             raise AccessError(f"{URL_VARIABLE} and {TOKEN_VARIABLE} cannot be used: {error}") from None
         if not self._url:
-            raise AccessError(
-                f"no Rembric server is set: run {CONNECT}, or set {URL_VARIABLE} and {TOKEN_VARIABLE}"
-            )
+            raise AccessError(f"no Rembric server is set: {SET_UP}")
         return Server(self._url, "", environ)
 
     def token(self, server: Server, seconds: float = SECONDS) -> str:
         """Never one that the server has refused: ten failures lock the user's address out."""
         token = server.stated_token or self.saved.get(server.environ, seconds)
         if not token:
-            raise AccessError(
-                f"no token is saved for {server.url}: run {CONNECT}, or set {URL_VARIABLE} and {TOKEN_VARIABLE}"
-            )
+            raise AccessError(f"no token is saved for {server.url}: {SET_UP}")
         if self._is_refused(server, token):
             if time.monotonic() - self._reloaded_at > RELOAD_SECONDS:
                 self._reloaded_at = time.monotonic()

@@ -56,7 +56,7 @@ def _fingerprint(root: str, environ: Mapping[str, str]) -> str:
     """The first commit along first parents. A shallow or empty repository has none."""
 
     def git(*arguments: str) -> str:
-        # From outside the repository, and with every protocol forbidden, so that a partial clone fetches nothing.
+        # Never a git from the repository, and with no protocol allowed, lest a partial clone fetch.
         folders = filter(os.path.isabs, os.get_exec_path(environ))
         return (
             subprocess.run(

@@ -1,4 +1,4 @@
-"""A session as the server will hear of it. It has a fixed size, so no event costs more as the session grows."""
+"""A session as the server will hear of it. Its size is bounded, and so is the cost of each event."""
 
 import time
 import zlib
