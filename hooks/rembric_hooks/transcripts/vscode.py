@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from typing import Any
 
 from rembric_hooks.dialects.base import changed_files, text_of
 from rembric_hooks.events import Json
+from rembric_hooks.transcripts.claude import summary_of
 from rembric_hooks.transcripts.rows import RowFormat, decode_row
 from rembric_hooks.transcripts.turns import Kind, Message, object_at, objects_in, seconds_of
 
@@ -30,12 +32,12 @@ def _messages(row: Json) -> Iterator[Message]:
             if answer and not calls and data.get("phase") != "commentary":
                 yield Message(Kind.END)
         case "session.compaction_complete":
-            yield Message(Kind.SUMMARY, text_of(data, "summaryContent").strip())
+            yield Message(Kind.SUMMARY, summary_of(text_of(data, "summaryContent")))
 
 
 def _files(call: Json) -> Iterator[str]:
     if text_of(call, "name") in EDITING_TOOLS:
-        arguments = call.get("arguments")
+        arguments: Any = call.get("arguments")
         if isinstance(arguments, str):
             arguments = decode_row(arguments) or arguments
         for edit in objects_in(object_at(arguments).get("replacements")) or [arguments]:

@@ -1,0 +1,1 @@
+"""``rembric-memory``. The modules here return results; ``main`` and ``cli`` print them."""

@@ -1,0 +1,162 @@
+"""Importing past sessions: first a survey, from which the user chooses projects, then the reading."""
+
+import os
+import time
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
+from itertools import islice
+from pathlib import PurePath
+
+from rembric_hooks.events import Turn
+from rembric_hooks.intake import clean_answer, clean_turn
+from rembric_hooks.limits import MEMORY_BYTES
+from rembric_hooks.privacy import shorten, valid_text
+from rembric_hooks.project import Project
+from rembric_hooks.store import tombstones
+from rembric_hooks.store.memories import COMPACTION_SUMMARY
+from rembric_hooks.store.merge import import_memories
+from rembric_hooks.store.records import Kind, Memory, digest, make_id
+from rembric_hooks.store.sessions import load_session
+from rembric_hooks.store.turns import Conversation, merge_turns
+from rembric_hooks.transcripts.turns import Entries
+from rembric_installer.memory.past import HOSTS, sessions_of
+from rembric_installer.memory.past.base import READ_ERRORS, PastSession, Unreadable, reason_for
+from rembric_installer.memory.workspace import Workspace
+
+BATCH = 100  # turns in a transaction, for which a live session's hook may have to wait
+DAY = 86400
+
+
+@dataclass(frozen=True)
+class Found:
+    host: str
+    session: PastSession
+    project: Project
+
+
+@dataclass
+class Survey:
+    since: float
+    by_project: dict[str, list[Found]] = field(default_factory=dict)  # by key, the latest used first
+    off: int = 0  # sessions left out because memory is off where they worked
+    unreadable: list[Unreadable] = field(default_factory=list)
+
+
+@dataclass
+class Report:
+    sessions: int = 0
+    turns: int = 0  # only those that were new
+    unreadable: list[Unreadable] = field(default_factory=list)
+    damaged: int = 0  # sessions that had rows which could not be read; their other rows were
+
+
+def survey(workspace: Workspace, hosts: Sequence[str] = HOSTS, since: float = 0.0) -> Survey:
+    """Reads little more than where each session worked, and stores nothing."""
+    if days := workspace.settings.history.keep_days:
+        since = max(since, time.time() - days * DAY)
+    result, found = Survey(since), []
+    project_in = cache(lambda folder: workspace.project_in(folder, by_folder_alone=True))
+    for host in hosts:
+        for session in sessions_of(host, workspace.machine):
+            if isinstance(session, Unreadable):
+                result.unreadable.append(session)
+            elif session.changed_at >= since:
+                folder = valid_text(session.folder)
+                if folder and not os.path.isabs(folder):
+                    result.unreadable.append(Unreadable(session.path, "it worked on another kind of system"))
+                elif project_in(folder).off_because:
+                    result.off += 1
+                else:
+                    found.append(Found(host, replace(session, id=valid_text(session.id)), project_in(folder)))
+    for each in sorted(found, key=lambda each: -each.session.changed_at):
+        result.by_project.setdefault(each.project.key, []).append(each)
+    return result
+
+
+def import_sessions(
+    workspace: Workspace, chosen: Iterable[Found], since: float, on_session: Callable[[Found], None]
+) -> Report:
+    """Each batch is committed with its place in the session, so a run that is stopped loses nothing."""
+    report = Report()
+    for found in sorted(chosen, key=lambda each: each.session.changed_at):
+        try:
+            reading = _Reading(workspace, found, since)
+            reading.run(report)
+            report.sessions += 1
+            report.damaged += reading.damaged
+        except _UnreadableError as error:
+            report.unreadable.append(Unreadable(found.session.path, str(error)))
+        on_session(found)
+    return report
+
+
+class _UnreadableError(Exception):
+    """Keeps a fault in a host's database apart from one in ours, which must end the run."""
+
+
+class _Reading:
+    def __init__(self, workspace: Workspace, found: Found, since: float) -> None:
+        self._store, self._found, self._session, self._since = workspace.store, found, found.session, since
+        self._live = load_session(self._store, found.host, found.session.id)
+        row = self._live.project_id if self._live else workspace.writable_id(found.project)
+        self._conversation = Conversation(row, found.host, found.session.id)
+        self._source = digest(found.host, found.session.id, found.session.path)
+        self.damaged = False
+
+    def run(self, report: Report) -> None:
+        session, stamp = self._session, f"{self._session.size} {self._session.changed_at}"
+        sql = "SELECT read_to, finished FROM imported_sessions WHERE source = ? AND since <= ?"
+        offset, finished = next(iter(self._store.query(sql, (self._source, self._since))), (0, ""))
+        if finished == stamp:
+            return
+        # Without times, equal prompts can be told apart only if the whole session comes at once.
+        entries, size = (self._entries(offset), BATCH) if session.dated else (self._entries(0), None)
+        at, ended = session.changed_at, False
+        while not ended:
+            batch = list(islice(entries, size))
+            ended, offset = len(batch) != size, batch[-1][1] if batch else offset
+            turns = [entry for entry, _ in batch if isinstance(entry, Turn)]
+            summaries = [entry for entry, _ in batch if isinstance(entry, str) and entry]
+            at = turns[-1].at if turns else at
+            mark = (self._source, self._since, offset, stamp if ended and not self.damaged else "")
+            with self._store.transaction():
+                added = merge_turns(self._store, self._conversation, list(filter(self._is_wanted, turns)))
+                if summaries and added:
+                    self._add_summary(summaries[-1], at)
+                self._store.execute("REPLACE INTO imported_sessions VALUES (?, ?, ?, ?)", mark)
+            report.turns += added
+
+    def _entries(self, offset: int) -> Entries:
+        try:
+            for entry, resume in self._session.read(offset, self._note_damage):
+                yield clean_answer(entry) if isinstance(entry, str) else self._cleaned(entry), resume
+        except READ_ERRORS as error:
+            raise _UnreadableError(reason_for(error)) from error
+
+    def _note_damage(self) -> None:
+        self.damaged = True
+
+    def _cleaned(self, turn: Turn) -> Turn:
+        root = self._found.project.root
+        paths = (PurePath(self._session.folder, path) for path in turn.files)
+        files = (path.relative_to(root) if root and path.is_relative_to(root) else path for path in paths)
+        return clean_turn(replace(turn, files=tuple(path.as_posix() for path in files)))
+
+    def _is_wanted(self, turn: Turn) -> bool:
+        if 0 < turn.at < self._since:
+            return False
+        if not (live := self._live):
+            return True
+        recorded = not self._session.as_typed and live.started_at - 5 <= turn.at <= live.seen_at
+        return turn.at >= live.state.ignore_before and not recorded
+
+    def _add_summary(self, text: str, at: float) -> None:
+        """Not where the hooks kept their own, nor where it would retell what was forgotten."""
+        row, host, session = vars(self._conversation).values()
+        erased = tombstones.of_session(session), tombstones.of_project(row)
+        if not (self._live or tombstones.buried_at(self._store, *erased)):
+            content, kind = shorten(text, MEMORY_BYTES // 4 - 1), Kind.SUMMARY
+            summary = Memory(content, row, make_id(host, session, text), kind, COMPACTION_SUMMARY)
+            dated = replace(summary, host=host, session=session, created_at=at or self._session.changed_at)
+            import_memories(self._store, [dated])
