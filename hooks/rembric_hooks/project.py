@@ -2,9 +2,9 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Literal
 
 from rembric_hooks.locations import home_of
@@ -30,6 +30,15 @@ class Project:
     in_git: bool = False
     off_because: str = ""  # empty while memory is on
     fault: str = ""  # what is wrong with the stated slug, which was therefore ignored
+
+    def relative(self, paths: Iterable[str], folder: str) -> tuple[str, ...]:
+        """Paths as seen from ``folder``, spelled from the project's root where they lie within it."""
+        full = (PurePath(folder, path) for path in paths)
+        root = self.root
+        return tuple(
+            (path.relative_to(root) if root and path.is_relative_to(root) else path).as_posix()
+            for path in full
+        )
 
 
 # Where sessions in the home folder, or in no folder at all, are kept.
@@ -95,7 +104,7 @@ def _off_because(project: Project, start: Path, switches: ProjectSettings) -> st
         project.key,
         *map(str, (*folders, *main_tree_parents)),
     ]
-    off, on = ({_switch_key(entry) for entry in entries} for entries in (switches.off, switches.on))
+    off, on = ({switch_key(entry) for entry in entries} for entries in (switches.off, switches.on))
     for key in keys:
         if key in off:
             return f"switched off for {key}"
@@ -104,6 +113,6 @@ def _off_because(project: Project, start: Path, switches: ProjectSettings) -> st
     return "only named projects are remembered, and this is not one" if switches.opt_in else ""
 
 
-def _switch_key(entry: str) -> str:
+def switch_key(entry: str) -> str:
     path = os.path.expanduser(entry)
     return os.path.realpath(path) if os.path.isabs(path) else entry

@@ -11,7 +11,7 @@ from rembric_hooks.events import Event, EventName, Reply, Request
 from rembric_hooks.frame import frame_advice
 from rembric_hooks.handlers import context, turn
 from rembric_hooks.handlers.exchange import Exchange, Lookups
-from rembric_hooks.handlers.snapshot import request_reading
+from rembric_hooks.handlers.snapshot import record_turns, request_reading
 from rembric_hooks.intake import Intake
 from rembric_hooks.problems import log_bug, raise_notice, take_notices
 from rembric_hooks.project import Project, resolve_project
@@ -132,7 +132,7 @@ class Dispatch:
             self._warn_about(project)
             exchange.backend.session_started(scope)
         if event.turns:
-            exchange.backend.snapshot(scope, event.turns)
+            record_turns(exchange.backend, scope, event.turns)
         HANDLERS[event.name](exchange)
         save_session(store, scope.session)
         if exchange.transcript_due and event.transcript:

@@ -2,10 +2,11 @@
 
 import json
 import sqlite3
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from rembric_hooks.backends.base import Scope
+from rembric_hooks.backends.base import Backend, Scope
 from rembric_hooks.dialects import dialect_for
 from rembric_hooks.events import Turn
 from rembric_hooks.intake import clean_answer, clean_turn
@@ -31,6 +32,11 @@ def request_reading(store: Store, scope: Scope, path: str) -> None:
                path = excluded.path, environ = excluded.environ""",
         (scope.session.host, scope.session.id, path, json.dumps(place_of(scope.environ))),
     )
+
+
+def record_turns(backend: Backend, scope: Scope, turns: Sequence[Turn]) -> None:
+    relative, folder = scope.project.relative, scope.session.folder
+    backend.snapshot(scope, [replace(turn, files=relative(turn.files, folder)) for turn in turns])
 
 
 def read_due_transcripts(resources: Resources, give_way: Callable[[], None]) -> None:
@@ -72,9 +78,8 @@ def _commit(resources: Resources, job: sqlite3.Row, items: list[Turn | str], off
         project = session and resolve_project(session.folder, environ, resources.settings.projects)
         if session and project and not project.off_because:
             scope, since = Scope(session, project, environ), session.state.ignore_before
-            resources.backend.snapshot(
-                scope, [item for item in items if isinstance(item, Turn) and item.at >= since]
-            )
+            turns = [item for item in items if isinstance(item, Turn) and item.at >= since]
+            record_turns(resources.backend, scope, turns)
             if summaries := [item for item in items if isinstance(item, str) and item]:
                 resources.backend.record_summary(scope, summaries[-1])
             save_session(store, session)

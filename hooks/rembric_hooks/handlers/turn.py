@@ -2,7 +2,6 @@
 
 import os
 from dataclasses import replace
-from pathlib import PurePath
 
 from rembric_hooks.events import ToolCall, Turn
 from rembric_hooks.handlers import nudges
@@ -50,7 +49,7 @@ def prompt(exchange: Exchange) -> None:
 def tool_used(exchange: Exchange) -> None:
     state, call = exchange.state, exchange.event.tool or ToolCall("")
     state.turn_used_tools = True
-    files = [_relative(path, exchange) for path in call.changed_files]
+    files = exchange.scope.project.relative(call.changed_files, exchange.scope.session.folder)
     state.turn_files = _with_newest(state.turn_files, files)
     state.files = _with_newest(state.files, files)
     tools = exchange.backend.tools(exchange.scope)
@@ -121,10 +120,5 @@ def _work_nudge(exchange: Exchange, threshold: int) -> str:
     return nudges.after_work(exchange.tools)
 
 
-def _relative(path: str, exchange: Exchange) -> str:
-    full, root = PurePath(exchange.scope.session.folder, path), exchange.scope.project.root
-    return (full.relative_to(root) if root and full.is_relative_to(root) else full).as_posix()
-
-
-def _with_newest(known: list[str], new: list[str]) -> list[str]:
+def _with_newest(known: list[str], new: tuple[str, ...]) -> list[str]:
     return [*(path for path in known if path not in new), *new][-MOST_FILES:]
