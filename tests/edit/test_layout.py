@@ -142,6 +142,7 @@ def test_a_removal_from_a_file_that_others_have_edited_takes_only_ours(format, b
         ),
         *(("yaml", text) for text in ("s:", "s: ~\n", "s:   Null # c\nb: 1", "s:\n  # c\n", "{s: , b: 1}")),
         *(("yaml", text) for text in ("~\t", "{ } ", "&a   ", "\n{ }#c\n", "---\r\n~\n")),
+        ("yaml", "\rs:\n\nb: 1\n"),
         ("yaml", "a:\n  b: |\n    text\nc: 1"),
     ],
 )

@@ -36,7 +36,8 @@ class Source(ABC):
 
     def __init__(self, text: str) -> None:
         self.text = text
-        first = NEWLINE.search(text)
+        # A stray CR is not the file's line end: one of ours before an LF of theirs would read as one.
+        first = re.search(r"\r?\n", text) or NEWLINE.search(text)
         self.newline = first[0] if first else "\n"
 
     @abstractmethod
@@ -57,6 +58,10 @@ class Source(ABC):
     def next_line(self, position: int) -> int:
         found = NEWLINE.search(self.text, position)
         return found.end() if found else len(self.text)
+
+    def line_end(self, position: int) -> str:
+        found = NEWLINE.search(self.text, position)
+        return found[0] if found else self.newline
 
     def indent_at(self, position: int) -> str:
         start = self.line_start(position)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from rembric_installer.edit.hints import Hints
 from rembric_installer.edit.operations import Change
-from rembric_installer.edit.source import NEWLINE, SPACES, Span, Splice, skip
+from rembric_installer.edit.source import SPACES, Span, Splice, skip
 from rembric_installer.edit.values import Key, dotted
 from rembric_installer.edit.yaml_text import BLANK, Written, YamlText
 from rembric_installer.edit.yaml_write import FLOW, is_nested
@@ -49,7 +49,9 @@ class _Edit:
         else:
             self.hints.note_spelling({}, (), source.text[root.start : root.end])
             if source.column(root.start) == 0 and source.text[root.end : root.end + 1] in "\r\n":
-                yield Splice(root.start, root.end, source.newline.join(self.blocks.lines(change.new)))
+                yield Splice(
+                    root.start, root.end, source.line_end(root.end).join(self.blocks.lines(change.new))
+                )
             else:
                 yield Splice(root.start, root.end, self.style.value(change.new))
 
@@ -62,8 +64,7 @@ class _Edit:
             spelling = spelling or "{}"
         if spelling:
             at = source.line_start(source.first_mark(root))
-            line_end = NEWLINE.search(source.text, root.end)
-            yield Splice(at, at, spelling + (line_end[0] if line_end else source.newline))
+            yield Splice(at, at, spelling + source.line_end(root.end))
 
     def _block(self, span: Span, change: Change) -> Iterator[Splice]:
         source = self.source
