@@ -7,7 +7,7 @@ from pathlib import Path
 from rembric_hooks.errors import RembricError
 from rembric_hooks.folders import Folders
 from rembric_installer import files
-from rembric_installer.host_plan import HostPlan, plan_host
+from rembric_installer.host_plan import Action, HostPlan, plan_host
 from rembric_installer.locking import locked
 from rembric_installer.plan import Plan, load_receipt, make_plan
 from rembric_installer.receipt import Receipt
@@ -21,12 +21,9 @@ ATTEMPTS = 5  # at a file that its host writes while we do
 def apply_plan(plan: Plan, on_host: Callable[[HostPlan], None] = lambda _: None) -> Plan:
     """Returns the plan as it was carried out, which differs if a file changed meanwhile or a host failed."""
     folders = plan.machine.folders
-    if not plan.has_work and not journal_path(folders).exists():
+    if not plan.has_work and not _unfinished(plan):
         for host in plan.hosts:
             on_host(host)
-        if not plan.receipt.hosts and folders.receipt.exists():
-            with locked(_lock_path(folders)):
-                _tidy(plan, ())
         return plan
     made = tuple(files.missing_folders(folders.receipt))
     with locked(_lock_path(folders)):
@@ -44,6 +41,13 @@ def apply_plan(plan: Plan, on_host: Callable[[HostPlan], None] = lambda _: None)
         finally:
             _tidy(plan, made)
     return plan._replace(hosts=done, receipt=receipt)
+
+
+def _unfinished(plan: Plan) -> bool:
+    """Whether a run that was killed left something for this one to do."""
+    folders = plan.machine.folders
+    last_out = plan.request.action is Action.UNINSTALL and not plan.receipt.hosts
+    return journal_path(folders).exists() or (last_out and _lock_path(folders).exists())
 
 
 def _prepare(plan: Plan, receipt: Receipt) -> Receipt:

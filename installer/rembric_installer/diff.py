@@ -1,9 +1,8 @@
-"""A change as the lines of a unified diff that is safe to show: configs hold keys, so only our words appear."""
+"""A change as a unified diff that is safe to show: configs hold keys, so only our words appear."""
 
 import re
 from collections.abc import Iterator
 from difflib import SequenceMatcher
-from os.path import commonprefix
 
 from rembric_installer.files import Change
 
@@ -20,16 +19,25 @@ def diff_lines(change: Change) -> Iterator[str]:
     )
     # A neighbour that only gains or loses its comma has not changed.
     left, right = ([line.rstrip(", ") for line in lines] for lines in (old, new))
-    head = len(commonprefix([left, right]))
-    tail = len(commonprefix([left[head:][::-1], right[head:][::-1]]))
+    head = _in_common(left, right)
+    tail = _in_common(left[head:][::-1], right[head:][::-1])
     matcher = SequenceMatcher(None, left[head : len(left) - tail], right[head : len(right) - tail])
     ours = None if change.ours is None else set(WORD.findall(change.ours))
     for tag, old_start, old_end, new_start, new_end in matcher.get_opcodes():
         if tag != "equal":
             gone, added = old[head + old_start : head + old_end], new[head + new_start : head + new_end]
-            yield f"@@ -{head + old_start + bool(gone)},{len(gone)} +{head + new_start + bool(added)},{len(added)} @@"
+            yield f"@@ -{_span(head + old_start, gone)} +{_span(head + new_start, added)} @@"
             yield from ("-" + _masked(line, ours) for line in gone)
             yield from ("+" + _masked(line, ours) for line in added)
+
+
+def _in_common(left: list[str], right: list[str]) -> int:
+    differing = (index for index, pair in enumerate(zip(left, right, strict=False)) if pair[0] != pair[1])
+    return next(differing, min(len(left), len(right)))
+
+
+def _span(start: int, lines: list[str]) -> str:
+    return f"{start + bool(lines)},{len(lines)}"
 
 
 def _masked(line: str, ours: set[str] | None) -> str:

@@ -96,7 +96,8 @@ def stage(target: Path | str, content: bytes, mode: int) -> str:
             with suppress(FileNotFoundError):
                 old, new = os.stat(target), os.fstat(file.fileno())
                 if (old.st_uid, old.st_gid) != (new.st_uid, new.st_gid):
-                    os.chown(staged, old.st_uid, old.st_gid)
+                    with suppress(PermissionError):
+                        os.chown(staged, old.st_uid, old.st_gid)
                 shutil.copystat(target, staged)
             file.write(content)
             file.flush()

@@ -19,10 +19,10 @@ start={start}
 python={python}
 if [ -f "$start" ]; then
     [ -x "$python" ] && exec "$python" -I -S "$start" {program} "$@"
-    # That interpreter has gone, as it does when Python is upgraded.
+    # That interpreter has gone, as it does when Python is upgraded. Any of 3.11 or later has tomllib.
     for folder in "" /opt/homebrew/bin/ /usr/local/bin/ ~/.local/bin/ /usr/bin/; do
         for name in python3 python3.14 python3.13 python3.12 python3.11; do
-            "$folder$name" -I -S -c 'import sys; sys.exit(sys.version_info < (3, 11))' </dev/null >/dev/null 2>&1 &&
+            "$folder$name" -I -S -c 'import tomllib' </dev/null >/dev/null 2>&1 &&
                 exec "$folder$name" -I -S "$start" {program} "$@"
         done
     done

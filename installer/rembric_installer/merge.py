@@ -16,14 +16,16 @@ def lookup(data: Any, keys: Iterable[str]) -> Any:
 
 
 def find(data: Any, entry: Entry, *earlier: Any) -> tuple[KeyPath, Any]:
-    """Where the entry is, in its present form, an earlier one or as the user changed it, and what is there."""
+    """Where the entry is, as it stands, in an earlier form or as the user changed it, and what is there."""
     found = lookup(data, entry.keys)
     if not entry.in_list:
         return entry.keys, found
     items = list(enumerate(found)) if isinstance(found, list) else []
     exact = [(index, item) for value in (entry.value, *earlier) for index, item in items if same(item, value)]
     changed = [(index, item) for index, item in items if entry.command and entry.command in repr(item)]
-    return next((((*entry.keys, index), item) for index, item in exact + changed), (entry.keys, None))
+    for index, item in exact + changed:
+        return (*entry.keys, index), item
+    return entry.keys, None
 
 
 class Merge:
@@ -120,7 +122,7 @@ class Merge:
         self.entries += [old] if old else []
 
     def _prune(self, defaults: list[Entry]) -> None:
-        """Take away the containers that we made and have now emptied, and then defaults that serve nothing."""
+        """Take away the containers that we made and have emptied, and then defaults that serve nothing."""
         for keys in sorted(self._containers, key=len, reverse=True):
             in_use = any(_within(operation.path, keys) for operation in self._writes)
             if not in_use and self._emptied(keys):

@@ -13,7 +13,11 @@ def purgeable(folders: Folders, settings: Settings) -> list[Path]:
     """A folder that the user chose may hold other things, so there only our databases go."""
     own = [each for each in dict.fromkeys((folders.data, folders.config, folders.state)) if each.name == APP]
     store = settings.store_path(folders)
-    databases = [path for name in (store.name, "outbox.*") for path in sorted(store.parent.glob(f"{name}*"))]
+    databases = [
+        path
+        for name in (f"{store.name}*", "outbox-????????.lock")
+        for path in sorted(store.parent.glob(name))
+    ]
     return [path for path in (*databases, *own) if path.exists()]
 
 

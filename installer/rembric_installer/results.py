@@ -40,6 +40,20 @@ def result_of(plan: Plan, planned: HostPlan) -> Result:
     return Result(host.name, host.title, status, list(planned.changes), problems, notes, steps)
 
 
+def steps_left(plan: Plan) -> list[str]:
+    """What a run ends with: every host's steps, each once."""
+    results = [result_of(plan, host) for host in plan.hosts]
+    steps = [step for result in results for step in result.steps]
+    installed = any(result.status == "installed" for result in results) and not plan.request.project
+    if (
+        installed
+        and plan.settings.backend.name == "local"
+        and not plan.settings.store_path(plan.machine.folders).exists()
+    ):
+        steps.append("To start with your past sessions in memory, run `rembric-memory import-sessions`.")
+    return list(dict.fromkeys(steps))
+
+
 def _status(plan: Plan, planned: HostPlan) -> str:
     if not planned.succeeds:
         return "failed" if planned.error else "partial"

@@ -1,4 +1,4 @@
-"""The runtime: a copy of the hooks package in our data folder, which needs nothing that we were installed from."""
+"""The runtime: a copy of the hooks package in our data folder, which outlives our own environment."""
 
 import hashlib
 import os
@@ -76,7 +76,7 @@ def prune_runtimes(folders: Folders, keep: Collection[str]) -> None:
 
 
 def _copy(source: str, target: Path, content: bytes | None = None) -> None:
-    """Byte code that pip compiled stays valid beside a source with the same time, which saves compiling it."""
+    """Byte code that pip compiled stays valid beside a source with the same time, which saves compiling."""
     from importlib.util import cache_from_source
 
     target.parent.mkdir(parents=True, exist_ok=True)

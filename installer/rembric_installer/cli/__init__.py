@@ -1,1 +1,1 @@
-"""``rembric-install`` for scripts: one module for each command, each with ``run(options, machine) -> int``."""
+"""``rembric-install`` for scripts: a module for each command, with ``run(options, machine) -> int``."""

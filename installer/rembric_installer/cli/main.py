@@ -5,7 +5,7 @@ import sys
 from importlib import import_module
 
 from rembric_hooks.errors import RembricError, UsageError
-from rembric_installer.cli.output import print_json
+from rembric_installer.cli.output import complain, print_json
 from rembric_installer.cli.parser import ACTIONS, parse_options
 from rembric_installer.machine import this_machine
 
@@ -22,14 +22,18 @@ def main(arguments: list[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except (RembricError, OSError) as error:
-        print(f"rembric-install: {error}", file=sys.stderr)
-        if "--json" in arguments:
-            print_json({"status": "failed", "error": str(error)})
+        _fail(str(error), arguments)
         return 2 if isinstance(error, UsageError) else 1
     except KeyboardInterrupt:
-        print("rembric-install: interrupted; each host is either done or as it was", file=sys.stderr)
+        _fail("interrupted; each host is either done or as it was", arguments)
         return INTERRUPTED
     return code
+
+
+def _fail(message: str, arguments: list[str]) -> None:
+    complain(f"rembric-install: {message}")
+    if "--json" in arguments:
+        print_json({"status": "failed", "error": message})
 
 
 def _run(arguments: list[str]) -> int:

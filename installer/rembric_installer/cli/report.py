@@ -7,7 +7,7 @@ from rembric_installer.cli.output import complain, say
 from rembric_installer.files import Change
 from rembric_installer.host_plan import HostPlan
 from rembric_installer.plan import Plan
-from rembric_installer.results import result_of
+from rembric_installer.results import result_of, steps_left
 
 STATUS_STYLES = {"unchanged": "bold", "partial": "bold yellow", "failed": "bold red"}
 DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
@@ -27,6 +27,7 @@ def plan_json(plan: Plan, own: Sequence[Change], dry_run: bool) -> Json:
         "action": plan.request.action,
         "dry_run": dry_run,
         "changes": changes(own),
+        "steps": steps_left(plan),
         "hosts": [result._asdict() | {"changes": changes(result.changes)} for result in results],
     }
 
@@ -57,7 +58,7 @@ def print_own_changes(plan: Plan, own: Sequence[Change]) -> None:
 
 
 def print_steps(plan: Plan) -> None:
-    steps = dict.fromkeys(step for host in plan.hosts for step in result_of(plan, host).steps)
+    steps = steps_left(plan)
     if steps:
         say("\nLeft for you to do:", "bold")
     for step in steps:

@@ -18,7 +18,7 @@ STATES = {
 }
 STYLES = {"up to date": "green", "needs --update": "yellow", "cannot tell": "red", "no": "dim", "-": "dim"}
 HOW_TO_SCRIPT = """
-There is no terminal to choose on. To script it:
+On a terminal, rembric-install alone lets you choose. In a script:
   rembric-install --host all            install into every host that was found
   rembric-install --host claude,codex   or into these; add --dry-run to see the diff first
   rembric-install --help                the rest"""

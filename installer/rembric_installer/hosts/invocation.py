@@ -30,7 +30,7 @@ def server_argv(machine: Machine, home: str, arguments: list[str]) -> list[str]:
 
 
 def hook_values(machine: Machine, host: str, event: str) -> Json:
-    """``guarded_line`` says nothing where the launcher is missing, as on a machine that only shares the file."""
+    """``guarded_line`` is silent where the launcher is missing, as on a machine that only shares the file."""
     path = shell_path(machine, "hook")
     line = f"{path} {host} {event}"
     guarded = f"test ! -x {path} || exec {line}"

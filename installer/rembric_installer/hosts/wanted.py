@@ -23,7 +23,7 @@ from rembric_installer.machine import Machine
 from rembric_installer.wants import Entry, Kind, Want, WholeFile
 
 SHIM_PLACEHOLDER = "__REMBRIC_HOOK__"
-USUAL_SECTION = {
+USUAL_SECTION: Json = {
     "syntax": "json",
     "keys": ["mcpServers"],
     "stdio": {"command": "<command>", "args": "<args>"},
@@ -35,6 +35,9 @@ ENTRY_KINDS = {"value": Kind.KEY, "default": Kind.DEFAULT, "join": Kind.JOIN}
 def wanted(host: Host, machine: Machine, places: Places, settings: Settings) -> Iterator[Want]:
     """Whole files come first, so that no entry ever names a plugin that is not there yet."""
     manifest, values = host.manifest, places.values() | {"version": __version__}
+    values |= {
+        f"short_{name}": path if machine.windows else machine.short(path) for name, path in values.items()
+    }
     for section in manifest.get("files", ()):
         yield from _files(
             places.expand(section["file"]), json.dumps(fill(section["json"], values), indent=2) + "\n"
@@ -48,13 +51,10 @@ def wanted(host: Host, machine: Machine, places: Places, settings: Settings) -> 
         launch = partial(server_argv, machine, section.get("home", ""))
         for name, block in server_blocks(section, host.name, settings, launch).items():
             yield from _entries(section, places, [name], block)
-    defaults, others = [], []
     for section in manifest.get("entries", ()):
-        (defaults if "default" in section else others).extend(_stated(section, places, values))
-    yield from defaults
+        yield from _stated(section, places, values)
     if "hooks" in manifest:
         yield from _hooks(host, machine, places)
-    yield from others
 
 
 def wanted_in_project(host: Host, root: Path, settings: Settings) -> list[Want]:
@@ -110,7 +110,7 @@ def _stated(section: Json, places: Places, values: Json) -> Iterator[Entry]:
 
 def _hooks(host: Host, machine: Machine, places: Places) -> Iterator[Entry]:
     section = host.manifest["hooks"]
-    launcher = machine.launcher("hook").relative_to(machine.folders.data.parent).as_posix()
+    launcher = machine.short(machine.launcher("hook")).removeprefix("~/")
     for native, event in section["events"].items():
         template = section.get("entry_for", {}).get(native, section["entry"])
         value = fill(template, hook_values(machine, host.name, event))
