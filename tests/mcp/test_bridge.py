@@ -155,6 +155,23 @@ def test_arguments_are_redacted_and_the_hosts_own_metadata_stays_here(sandbox, s
     }
 
 
+def test_the_servers_own_doctor_is_heard_after_ours(sandbox, shop, server):
+    with McpHost(sandbox, shop) as host:
+        wait_until(lambda: "echo" in host.tools())
+        assert host.tools().count("memory.doctor") == 1
+        ours, theirs = host.result("memory.doctor")["content"]
+        assert "custom lists" in ours["text"] and theirs["text"] == "The server is well."
+
+
+@pytest.mark.parametrize("status", ["403 Forbidden", "429 Too Many Requests"])
+def test_a_server_that_turns_us_away_is_not_pressed(sandbox, shop, status):
+    with raw_server(whole(b'{"code":"project_archived"}', status)) as server:
+        use_backend(sandbox, url=server.url)
+        with McpHost(sandbox, shop) as host:
+            assert all("project_archived" in host.failure("echo")["message"] for _ in range(12))
+    assert len(server.requests) < 3
+
+
 def test_a_project_that_is_off_sends_nothing(sandbox, shop, server):
     (shop / ".rembric").write_text("MEMORY=off\n")
     with McpHost(sandbox, shop) as host:

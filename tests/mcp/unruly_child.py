@@ -1,4 +1,4 @@
-"""An MCP server on stdio that misbehaves to order. With an argument, it waits for that file before it starts."""
+"""An MCP server on stdio that misbehaves to order. Given a file, it starts once that exists."""
 
 import json
 import os
@@ -14,7 +14,7 @@ cancelled = []
 def call(name, arguments):
     match name:
         case "pids":
-            helper = subprocess.Popen(["sleep", "600"], stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
+            helper = subprocess.Popen(["sleep", "600"], stdin=subprocess.DEVNULL)
             return json.dumps([os.getpid(), helper.pid])
         case "exit":
             sys.exit(f"the vault is locked; key {os.environ.get('VAULT_KEY')}")

@@ -8,6 +8,7 @@ import threading
 import time
 from itertools import count
 
+from tests.support.hosts_programs import NODE_PATH, program
 from tests.support.sandbox import SCRIPTS
 
 PATIENCE = 60
@@ -27,8 +28,14 @@ def use_backend(sandbox, name="custom", extra="", **backend):
     sandbox.write_settings("\n".join(["[backend]", *lines, extra]))
 
 
+def mcp_remote(url):
+    """The arguments of ``McpHost`` that start the real ``mcp-remote``."""
+    command = [program("mcp-remote"), url, "--allow-http", "--transport", "http-only"]
+    return {"command": command, "env": {"PATH": NODE_PATH}}
+
+
 class McpHost:
-    """``answers`` holds this host's results for the server's own requests, by method."""
+    """``answers`` holds this host's results, or functions that give them, for the server's own requests."""
 
     def __init__(self, sandbox, cwd, *arguments, command=None, env=None, modern=False, **hello):
         self.modern = modern
@@ -139,4 +146,7 @@ class McpHost:
                 elif "id" not in message:
                     self.notifications.append(message)
                 elif message["method"] in self.answers:
-                    self.send(id=message["id"], result=self.answers[message["method"]])
+                    answer = self.answers[message["method"]]
+                    self.send(
+                        id=message["id"], result=answer(message["params"]) if callable(answer) else answer
+                    )

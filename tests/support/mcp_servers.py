@@ -64,6 +64,10 @@ def build(events):
             await context.session.send_tool_list_changed()
         return "grown"
 
+    @server.tool(name="memory.doctor")
+    def doctor() -> str:
+        return "The server is well."
+
     @server.resource("notes://first")
     def first() -> str:
         return "The first note."

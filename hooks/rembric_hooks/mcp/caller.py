@@ -12,7 +12,7 @@ from rembric_hooks.events import Json
 from rembric_hooks.locations import home_of
 from rembric_hooks.mcp.host import Host
 from rembric_hooks.mcp.upstream import Caller
-from rembric_hooks.project import resolve_project
+from rembric_hooks.project import NO_PROJECT, resolve_project
 from rembric_hooks.settings import ProjectSettings
 
 TYPE_CHECKING = False
@@ -67,8 +67,8 @@ class Locator:
             return Caller(session.host, session.id, session.folder, project, environ, session.project_id)
         folder = next(filter(self._is_plausible, self._candidates(habits, switches)), "")
         project = resolve_project(folder, environ, switches)
-        if session and not folder:  # all that the hooks keep of a session in a project that is off
-            project = replace(project, off_because="switched off for this session's project")
+        if session and not project.off_because:  # of a session that is off, the hooks keep only a mark
+            folder, project = "", replace(NO_PROJECT, off_because="switched off for this session's project")
         return Caller(name, session_id, folder, project, environ)
 
     def _host_name(self) -> str:

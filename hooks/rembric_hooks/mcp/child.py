@@ -55,6 +55,7 @@ class ChildTransport:
         in_background(self._write, self._process.stdin)
         in_background(self._read, self._process.stdout)
         in_background(self._read_errors, self._process.stderr)
+        in_background(self._await_exit)
 
     def request(self, message: Json, call: Call) -> None:
         with self._lock:
@@ -92,6 +93,10 @@ class ChildTransport:
                     else:
                         os.killpg(self._process.pid, signal.SIGKILL if force else signal.SIGTERM)
             self._process.wait()
+
+    def _await_exit(self) -> None:
+        self._process.wait()
+        self.close()  # something that it started may be holding its output open
 
     def _write(self, stdin: IO[bytes]) -> None:
         with suppress(OSError), stdin:

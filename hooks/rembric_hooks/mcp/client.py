@@ -13,9 +13,9 @@ from rembric_hooks.mcp.protocol import encode, member, objects
 from rembric_hooks.mcp.transport import Call, SessionLostError, in_background, too_large
 from rembric_hooks.mcp.upstream import Remote, Target, UpstreamError
 
-# How long a failure to connect stands before another try. Rembric locks out an address that keeps failing
-# to authenticate, and a new token makes a new target, and so a new client.
-HOLD_SECONDS = {"unauthorized": 600.0, "exited": 5.0}
+# How long a failure to connect stands before another try, by HTTP status or kind. Rembric locks out an
+# address that keeps being refused. A new token makes a new target, and so a new client.
+HOLD_SECONDS: dict[int | str, float] = {401: 600.0, 403: 60.0, 429: 15.0, "exited": 5.0}
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class _Attempt:
         self.held_until = 0.0
 
     def fail(self, error: UpstreamError) -> None:
-        self.held_until = time.monotonic() + HOLD_SECONDS.get(error.kind, 0.0)
+        self.held_until = time.monotonic() + HOLD_SECONDS.get(error.status or error.kind, 0.0)
         self.error = error
 
     @property
@@ -125,7 +125,7 @@ class Client:
     def _current_attempt(self, headers: Mapping[str, str]) -> _Attempt:
         with self._lock:
             previous = self._attempt
-            if previous and not previous.spent:
+            if previous and not (previous.spent or self._closed):
                 return previous
             self._attempt = _Attempt()
             in_background(self._open, self._attempt, previous, headers)

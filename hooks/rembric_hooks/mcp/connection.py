@@ -12,6 +12,7 @@ from rembric_hooks.mcp.transport import Call, Transport, in_background
 from rembric_hooks.mcp.upstream import Remote, Target, UpstreamError
 
 HANDSHAKE_SECONDS = 120.0  # npx may have a package to download
+WRONG_ERA_STATUSES = (400, 404, 405, 422, 500, 501)
 LISTEN_SECONDS = 365 * 86400.0
 
 
@@ -55,7 +56,7 @@ class Connection:
         try:
             first(Call(HANDSHAKE_SECONDS, headers))
         except (RpcError, UpstreamError) as error:
-            if isinstance(error, UpstreamError) and error.status not in (400, 404, 405):
+            if isinstance(error, UpstreamError) and error.status not in WRONG_ERA_STATUSES:
                 raise
             try:
                 second(Call(HANDSHAKE_SECONDS, headers))

@@ -7,6 +7,7 @@ from rembric_hooks.events import Json
 from rembric_hooks.mcp.arguments import invalid
 from rembric_hooks.mcp.provider import ToolError
 from rembric_hooks.mcp.upstream import Caller
+from rembric_hooks.privacy import shorten
 from rembric_hooks.store import memories
 from rembric_hooks.store.brief import last_sessions
 from rembric_hooks.store.database import Store
@@ -14,7 +15,7 @@ from rembric_hooks.store.projects import project_id
 from rembric_hooks.store.records import Filter, Kind, Memory, Status
 from rembric_hooks.store.search import search
 from rembric_hooks.store.sessions import load_session
-from rembric_hooks.store.turns import Conversation, shortened
+from rembric_hooks.store.turns import Conversation
 
 # In characters. ``memory.get_batch`` gives the whole text.
 SNIPPET_LENGTH = 350
@@ -158,7 +159,7 @@ class MemoryTools:
             "endedAt": _iso(live.ended_at) if live and live.ended_at else None,
             "status": "active" if live and not live.ended_at else "ended",
             "title": last.headline,
-            "summary": summary and shortened(summary.content, RESULT_LENGTH),
+            "summary": summary and shorten(summary.content, RESULT_LENGTH),
             "summaryId": summary and summary.id,
         }
 
@@ -181,7 +182,7 @@ def _common(memory: Memory) -> Json:
 def _row(memory: Memory, length: int) -> Json:
     cut = {"truncated": True} if len(memory.content) > length else {}
     files = {"files": memory.files} if memory.files else {}
-    content = shortened(memory.content, length)
+    content = shorten(memory.content, length)
     return (
         _common(memory)
         | {"content": content, "tags": memory.tags, "agent": memory.host or None}
@@ -191,11 +192,11 @@ def _row(memory: Memory, length: int) -> Json:
 
 
 def _brief(memory: Memory) -> Json:
-    return _common(memory) | {"snippet": shortened(memory.content, SNIPPET_LENGTH)}
+    return _common(memory) | {"snippet": shorten(memory.content, SNIPPET_LENGTH)}
 
 
 def _prompt(turn: Memory) -> Json:
-    content = shortened(turn.exchange[0], SNIPPET_LENGTH)
+    content = shorten(turn.exchange[0], SNIPPET_LENGTH)
     return {"id": turn.id, "content": content, "agent": turn.host, "createdAt": _iso(turn.created_at)}
 
 

@@ -1,6 +1,7 @@
 """Relays a host's requests to a backend's own server, over HTTP or to a child."""
 
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -11,7 +12,7 @@ from rembric_hooks.mcp.catalog import Catalog
 from rembric_hooks.mcp.client import Client
 from rembric_hooks.mcp.connection import Peer
 from rembric_hooks.mcp.host import Host
-from rembric_hooks.mcp.protocol import LIST_CHANGES, member
+from rembric_hooks.mcp.protocol import LIST_CHANGES, member, objects
 from rembric_hooks.mcp.provider import Provider, ToolError, unknown_tool
 from rembric_hooks.mcp.transport import Call, in_background
 from rembric_hooks.mcp.upstream import Caller, Remote, Upstream, UpstreamError
@@ -45,16 +46,22 @@ class Relay(Provider):
         known = self._catalog.known
         # Instructions may name the project, and so hold only for the one they were given for.
         holds = "project" in known and (known["project"] == caller.project.key or not known["instructions"])
-        if caller.folder or not self._host.owes_roots:
-            _give(0 if holds else GLANCE_SECONDS, lambda: self._greet(caller))
+        if not holds and (caller.folder or not self._host.owes_roots):
+            _give(GLANCE_SECONDS, lambda: self._greet(caller))
         known = self._catalog.known
         instructions = known.get("instructions") if known.get("project") == caller.project.key else ""
         return {"capabilities": member(known, "capabilities"), "instructions": instructions}
 
     def tools(self, caller: Caller, *, patient: bool = False) -> list[Json]:
-        wait = GLANCE_SECONDS if "tools" in self._catalog.known else FIRST_LIST_SECONDS
-        self.settled = _give(LIST_SECONDS if patient else wait, lambda: self._list(caller))
-        return [tool for tool in self._catalog.known.get("tools", ()) if self.upstream.offers(tool["name"])]
+        known = self._catalog.known
+        # A list confirmed today is given at once, and checked afterwards.
+        wait = (
+            0 if known.get("day") == _today() else GLANCE_SECONDS if "tools" in known else FIRST_LIST_SECONDS
+        )
+        self.settled = not caller.project.off_because and _give(
+            LIST_SECONDS if patient else wait, lambda: self._list(caller)
+        )
+        return objects(self._catalog.known, "tools")
 
     def request(self, caller: Caller, method: str, params: Json, call: Call) -> Json:
         from rembric_hooks.redact import redact_json
@@ -99,7 +106,9 @@ class Relay(Provider):
     def _list(self, caller: Caller) -> None:
         call = Call(LIST_SECONDS)
         if client := self._client(caller, call):
-            self._catalog.update({"tools": client.list_tools(call.remaining, call.headers)})
+            tools = client.list_tools(call.remaining, call.headers)
+            offered = [tool for tool in tools if self.upstream.offers(tool["name"])]
+            self._catalog.update({"tools": offered, "day": _today()})
             self._greet(caller)
 
     def _client(self, caller: Caller, call: Call) -> Client | None:
@@ -131,6 +140,10 @@ class Relay(Provider):
             ("/progress", "/message", "/updated", "/complete")
         ):
             self._host.tell(method, params)
+
+
+def _today() -> int:
+    return int(time.time() // 86400)
 
 
 def _give(seconds: float, work: Callable[[], None]) -> bool:

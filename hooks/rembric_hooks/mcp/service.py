@@ -50,10 +50,11 @@ class Service:
         }
 
     def list_tools(self) -> list[Json]:
+        stamp = self._settings_stamp()
         tools = self._tools(patient=False)
         with self._lock:
             if self._listed is None:
-                in_background(self._watch)
+                in_background(self._watch, stamp)
             self._listed = tools
         return tools
 
@@ -65,7 +66,7 @@ class Service:
         self._host.take_inputs(params)
         try:
             if params["name"] == DOCTOR["name"] and self._own_tools:
-                return self._doctor(params)
+                return self._doctor(params, call)
             setup, caller = self._situation(params)
             if not caller.folder and self._host.modern and self._host.owes_roots:
                 return self._host.roots_wanted()
@@ -118,9 +119,9 @@ class Service:
         taken = [tool["name"] for tool in self._own_tools]
         return [*(tool for tool in tools if tool["name"] not in taken), *self._own_tools]
 
-    def _watch(self) -> None:
+    def _watch(self, stamp: int) -> None:
         """Tell the host when its list goes stale: a server is back, or the settings have changed."""
-        stamp, pause, due = self._settings_stamp(), WATCH_SECONDS, 0.0
+        pause, due = WATCH_SECONDS, 0.0
         while True:
             time.sleep(WATCH_SECONDS)
             earlier, stamp = stamp, self._settings_stamp()
@@ -137,21 +138,25 @@ class Service:
             return self._folders.settings.stat().st_mtime_ns
         return 0
 
-    def _doctor(self, params: Json) -> Json:
+    def _doctor(self, params: Json, call: Call) -> Json:
         from rembric_hooks import health
 
         try:
-            caller = self._situation(params)[1]
+            setup, caller = self._situation(params)
         except Exception:  # the checks name it
-            caller = self._locator.locate({}, ProjectSettings(), None)
+            setup, caller = None, self._locator.locate({}, ProjectSettings(), None)
         checks = health.run_checks(self._folders, caller)
-        return json_result(
-            {
-                "status": health.worst(checks),
-                "checks": [vars(check) for check in checks],
-                "more": "For hosts, hooks and launchers, run: rembric-install --doctor",
-            }
-        )
+        status, more = health.worst(checks), "For hosts, hooks and launchers, run: rembric-install --doctor"
+        result = json_result({"status": status, "checks": [vars(check) for check in checks], "more": more})
+        if (
+            setup
+            and status != "fail"
+            and any(tool["name"] == DOCTOR["name"] for tool in setup.provider.tools(caller))
+        ):
+            with suppress(RembricError):  # a Rembric server has a doctor of its own, whose name we have taken
+                theirs = setup.provider.request(_switched_on(caller), "tools/call", params, call)
+                result["content"] += protocol.objects(theirs, "content")
+        return result
 
 
 def _is_known_off(caller: Caller) -> bool:
