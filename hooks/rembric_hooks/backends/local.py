@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 
 from rembric_hooks.backends.base import Backend, Note, Scope
 from rembric_hooks.events import Turn
@@ -20,13 +21,14 @@ from rembric_hooks.store.turns import (
 )
 
 DAY = 86400
+PRUNE_PAUSE = 0.1  # seconds between batches, in which hooks get their turn
 LABELS = {Kind.TURN: "earlier turn", Kind.SUMMARY: "session summary"}
 
 
 class LocalBackend(Backend):
     def brief(self, scope: Scope, *, wait: bool) -> Sequence[Note]:
         items = brief(self.services.store, _conversation(scope), compacted=scope.session.state.compacted)
-        return [_note(item.memory, item.text, item.label, "brief") for item in items]
+        return [replace(_note(each.memory, each.text, each.label), partial=each.is_partial) for each in items]
 
     def recall(self, scope: Scope, prompt: str) -> Sequence[Note]:
         state = scope.session.state
@@ -61,7 +63,7 @@ class LocalBackend(Backend):
 
     def tend(self) -> float | None:
         oldest = self._oldest_kept()
-        return 0.1 if oldest and prune_turns(self.services.store, oldest) else None
+        return PRUNE_PAUSE if oldest and prune_turns(self.services.store, oldest) else None
 
     def _oldest_kept(self) -> float:
         days = self.services.settings.history.keep_days
@@ -72,5 +74,5 @@ def _conversation(scope: Scope) -> Conversation:
     return Conversation(scope.session.project_id, scope.session.host, scope.session.id)
 
 
-def _note(memory: Memory, text: str, label: str, why: str) -> Note:
+def _note(memory: Memory, text: str, label: str, why: str = "") -> Note:
     return Note(memory.id, text, label, memory.host, memory.created_at, why)

@@ -22,6 +22,11 @@ class Item:
     label: str
     text: str
 
+    @property
+    def is_partial(self) -> bool:
+        """Whether so much is left out that a prompt may yet need another passage."""
+        return len(self.memory.content) - len(self.text) > LINE
+
 
 def brief(store: Store, conversation: Conversation, *, compacted: bool = False) -> list[Item]:
     """The most important first, since the end may not fit."""
@@ -56,7 +61,8 @@ def _left_off(store: Store, conversation: Conversation, label: str) -> list[Item
     if turn and not (summary and summary.created_at >= turn.created_at):
         prompt, answer = turn.exchange
         outcome = f"Answer: {_with_open_work(answer, LINE)}" if answer else "(not answered)"
-        items.append(Item(turn, label, f"{opening(prompt, LINE)} {outcome}".strip()))
+        gist = " ".join(settled(prompt)) if len(prompt) > LINE else ""
+        items.append(Item(turn, label, f"{opening(gist or prompt, LINE)} {outcome}".strip()))
     return items
 
 
@@ -104,7 +110,7 @@ def _told(store: Store, first: int, last: int) -> list[Item]:
     sql = """SELECT memories.* FROM memory_index CROSS JOIN memories ON address = memory_index.rowid
         WHERE memory_index MATCH ? AND memory_index.rowid BETWEEN ? AND ? AND status = 'active'
         ORDER BY memory_index.rowid DESC LIMIT 4"""
-    turns = map(Memory.from_row, store.query(sql, (f'"{index.DECISION}"', first, last)))
+    turns = map(Memory.from_row, store.query(sql, (f'"{index.TOLD}"', first, last)))
     return [Item(turn, "user said", opening(" ".join(settled(turn.exchange[0])), LINE)) for turn in turns]
 
 

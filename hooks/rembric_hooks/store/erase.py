@@ -40,12 +40,13 @@ def forget_project(store: Store, project_id: int) -> int:
 
 
 def _erase(store: Store, found: list[int], sessions: list[tuple[str, str]]) -> int:
-    ids = []
+    ids, sources = [], set(sessions)
     for memory in load_memories(store, found):
         tombstones.bury(store, tombstones.of_memory(memory))
         ids.append(memory.id)
+        sources.add((memory.host, memory.session))
     index.delete(store, found)
-    erase_copies(store, note_ids=ids, sessions=sessions)
+    erase_copies(store, note_ids=ids, sessions=sources)
     return len(ids)
 
 

@@ -8,7 +8,6 @@ So the index alone tells the ranking which matches are in the project, in one se
 import json
 import re
 import sqlite3
-from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -24,7 +23,8 @@ SAVED_BIT = 1 << POSITION_BITS
 THREAD_STEP = SAVED_BIT << 1
 SHELF_BITS = 45
 USER_SHELF = 0
-DECISION = f"{MARK}decision"  # the term of a turn in which the user settled something
+# The terms of a turn in which the user settled something, and of a memory that was saved on purpose.
+TOLD, SAVED = f"{MARK}told", f"{MARK}saved"
 DIVIDER = "|"
 LABEL = re.compile(r"[\w./-]{2,40}: ")  # "auth: rotate the keys", as commit messages and logs are written
 
@@ -41,9 +41,11 @@ def shelf_range(shelf: int) -> tuple[int, int]:
     return shelf << SHELF_BITS, ((shelf + 1) << SHELF_BITS) - 1
 
 
-def is_deliberate(row: sqlite3.Row) -> bool:
-    """Whether a memory was saved on purpose, or is a turn in which the user settled something."""
-    return bool(row["address"] & SAVED_BIT or row["terms"].endswith(f"{DECISION} "))
+def standing_of(row: sqlite3.Row) -> str:
+    """The column of ``shelves`` that counts this memory's peers."""
+    if row["address"] & SAVED_BIT:
+        return "saved"
+    return "told" if row["terms"].endswith(f"{TOLD} ") else "memories"
 
 
 def thread_range(
@@ -74,9 +76,7 @@ def rewrite(store: Store, address: int, memory: Memory) -> None:
 
 def delete(store: Store, addresses: Sequence[int]) -> None:
     listed = (json.dumps(addresses),)
-    sizes = f"""SELECT address >> {SHELF_BITS}, -count(*), -sum(length(terms)) FROM memories
-        WHERE {IN_ADDRESSES} GROUP BY 1"""
-    _resize(store, [tuple(row) for row in store.query(sizes, listed)])
+    _tally(store, addresses, -1)
     store.execute(
         f"""INSERT INTO memory_index (memory_index, rowid, terms)
             SELECT 'delete', address, terms FROM memories WHERE {IN_ADDRESSES}""",
@@ -87,21 +87,20 @@ def delete(store: Store, addresses: Sequence[int]) -> None:
 
 def _write(store: Store, placed: dict[int, Memory]) -> None:
     # In order, since the index starts a new segment whenever an address is lower than the last.
-    rows = [_row(address, placed[address]) for address in sorted(placed)]
-    store.execute_many(INSERT, rows)
-    store.execute_many("INSERT INTO memory_index (rowid, terms) VALUES (:address, :terms)", rows)
-    counts, characters = Counter[int](), Counter[int]()
-    for row in rows:
-        counts[row["address"] >> SHELF_BITS] += 1
-        characters[row["address"] >> SHELF_BITS] += len(row["terms"])
-    _resize(store, [(shelf, count, characters[shelf]) for shelf, count in counts.items()])
+    if rows := [_row(address, placed[address]) for address in sorted(placed)]:
+        store.execute_many(INSERT, rows)
+        _tally(store, list(placed), 1)
+        store.execute_many("INSERT INTO memory_index (rowid, terms) VALUES (:address, :terms)", rows)
 
 
-def _resize(store: Store, changes: list[tuple[int, ...]]) -> None:
-    store.execute_many(
-        """INSERT INTO shelves VALUES (?, ?, ?) ON CONFLICT DO UPDATE
-           SET memories = memories + excluded.memories, characters = characters + excluded.characters""",
-        changes,
+def _tally(store: Store, addresses: Sequence[int], sign: int) -> None:
+    store.execute(
+        f"""INSERT INTO shelves SELECT address >> {SHELF_BITS}, sum({sign}), sum({sign} * (kind = 'memory')),
+                sum({sign} * (substr(terms, -{len(TOLD) + 1}) = '{TOLD} ')), sum({sign} * length(terms))
+            FROM memories WHERE {IN_ADDRESSES} GROUP BY 1
+            ON CONFLICT DO UPDATE SET memories = memories + excluded.memories, saved = saved + excluded.saved,
+                told = told + excluded.told, characters = characters + excluded.characters""",
+        (json.dumps(addresses),),
     )
 
 
@@ -121,8 +120,10 @@ def _terms(memory: Memory) -> str:
     heading = term_text(" ".join((memory.title, memory.topic_key, *memory.tags, label[0] if label else "")))
     text = term_text(" ".join((prompt[label.end() if label else 0 :], answer, *memory.files)))
     unwritten = [*implied(f"{heading}{text}".split()), *date_terms(memory.created_at)]
-    if memory.kind == Kind.TURN and settled(prompt):
-        unwritten.append(DECISION)
+    if memory.kind == Kind.SAVED:
+        unwritten.append(SAVED)
+    elif memory.kind == Kind.TURN and settled(prompt):
+        unwritten.append(TOLD)
     return f" {heading}{DIVIDER} {text}{DIVIDER} {' '.join(unwritten)} "
 
 

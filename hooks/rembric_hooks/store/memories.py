@@ -1,6 +1,7 @@
 """Saving, reading and archiving memories and session summaries."""
 
 import json
+import sqlite3
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -10,11 +11,10 @@ from rembric_hooks.limits import KB, MEMORY_BYTES
 from rembric_hooks.privacy import clean
 from rembric_hooks.store import index
 from rembric_hooks.store.database import Store
-from rembric_hooks.store.records import TYPES, Filter, Kind, Memory, make_id
+from rembric_hooks.store.records import LATEST_DATE, TYPES, Filter, Kind, Memory, make_id
 
 PAGE = 500
 OWN_SUMMARY, COMPACTION_SUMMARY = "summary", "compaction"
-LATEST_DATE = 253_370_000_000  # in the year 9998, the last that every time zone can show
 
 
 class BadMemoryError(RembricError):
@@ -117,9 +117,13 @@ def archive_memory(store: Store, memory_id: str, project_id: int | None = None) 
 
 def list_memories(store: Store, where: Filter, *, limit: int = 50, offset: int = 0) -> list[Memory]:
     """The newest first."""
-    return list(
-        load_memories(store, addresses(store, where, f"DESC, address DESC LIMIT {limit:d} OFFSET {offset:d}"))
-    )
+    parts = [replace(where, with_user=False)]
+    if where.with_user and where.kind in (None, Kind.SAVED) and where.type in ("", "user"):
+        # Asked for apart, each can be read from an index in order.
+        parts.append(replace(where, project_id=None, kind=Kind.SAVED, type="user"))
+    order = f"created_at DESC, address DESC LIMIT {offset + limit:d}"
+    dated = sorted({tuple(row) for part in parts for row in _dated(store, part, order)}, reverse=True)
+    return list(load_memories(store, [address for _, address in dated[offset : offset + limit]]))
 
 
 def iterate_memories(store: Store, where: Filter) -> Iterator[Memory]:
@@ -138,12 +142,21 @@ def mark_pushed(store: Store, memory: Memory, server: str) -> None:
     store.execute(sql, (server, memory.id, memory.project_id))
 
 
-def addresses(store: Store, where: Filter, order: str = "ASC, address") -> list[int]:
+def addresses(store: Store, where: Filter) -> list[int]:
+    return [address for _, address in _dated(store, where, "created_at, address")]
+
+
+def _dated(store: Store, where: Filter, order: str) -> list[sqlite3.Row]:
     condition, values = where.sql()
-    # Left to itself, SQLite reads a whole project in order of time to find one session.
-    source = "memories INDEXED BY memories_by_session" if where.session else "memories"
-    sql = f"SELECT address FROM {source} WHERE {condition} ORDER BY created_at {order}"
-    return [row[0] for row in store.query(sql, values)]
+    source = "memories"
+    if where.session:
+        source += " INDEXED BY memories_by_session"
+    elif where.kind == Kind.SAVED and where.type:
+        source += " INDEXED BY memories_by_type"
+    # With every leading column of an index spelled out, a limit ends the reading early.
+    spelled_out = f"project_id IN (SELECT id FROM projects) AND kind IN {tuple(map(str, Kind))}"
+    sql = f"SELECT created_at, address FROM {source} WHERE {condition} AND {spelled_out} ORDER BY {order}"
+    return store.query(sql, values)
 
 
 def load_memories(store: Store, found: list[int]) -> Iterator[Memory]:

@@ -3,14 +3,17 @@
 import re
 from collections.abc import Mapping
 
-from rembric_hooks.store.terms import unaccented
+from rembric_hooks.store.terms import terms, unaccented
+from rembric_hooks.store.vocabulary import COMMON, weight_of
 
 SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[^a-z\s])|(?<=[。！？])|\n")
 SETTLES = re.compile(
-    r"""\b(?:decided|decision|agreed|settled\ on|we\ (?:chose|picked|use|only|will\ use)|we'll\ (?:use|go|keep)
-    |(?:go|going|went|stick|sticking)\ with|let's\ (?:use|standardi[sz]e|settle)|from\ now\ on|going\ forward
-    |(?:i|we)\ prefer|remember\ that|remember:|(?:convention|rule|policy)(?:\ is|:)|must\ (?:always|never|not)
-    |do(?:n't|\ not)\ ever|switch(?:ed|ing)\ to|moved\ to|no\ longer)|(?:^|[.,;:]\ |please\ |we\ )(?:always|never)\b""",
+    r"""\b(?:decided|decision(?::|\ is)|agreed|settled\ on|from\ now\ on|going\ forward|for\ the\ record
+    |we(?:'ll|'re|'ve|\ will|\ are|\ have)?\ (?:chose|picked|us(?:e|ing)|only|moved|switch|no\ longer|keep)
+    |(?:go|going|went|stick|sticking)\ with|let's\ (?:use|standardi|settle|switch)|(?:i|we)\ prefer
+    |remember(?:\ that|\ this|:)|keep\ in\ mind|(?:convention|rule|policy)(?:\ is|:)|decidimos|entschieden
+    |(?:must|should|please|we)\ (?:always|never)|do(?:n't|\ not)\ (?:ever|use))
+    |(?:^|[.,;:]\ )(?:always|never(?!\ mind))\b|记住|决定|決め""",
     re.VERBOSE | re.MULTILINE,
 )
 LEAVES_OPEN = re.compile(
@@ -32,9 +35,20 @@ def is_question(text: str) -> bool:
 
 def settled(text: str) -> list[str]:
     """The sentences that state a decision or a preference."""
+    text = text.replace("’", "'")
     if not SETTLES.search(text.lower()):
         return []
-    return [each for each in sentences(text) if SETTLES.search(each.lower()) and not is_question(each)]
+    return [
+        sentence
+        for sentence in sentences(text)
+        if SETTLES.search(sentence.lower()) and not is_question(sentence) and _has_subject(sentence)
+    ]
+
+
+def _has_subject(sentence: str) -> bool:
+    """Which "let's go with that" has not."""
+    found = terms(sentence)
+    return len(found) > 3 or any(weight_of(term) > COMMON for term in found)
 
 
 def left_open(text: str) -> str:

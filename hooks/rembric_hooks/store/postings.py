@@ -13,67 +13,89 @@ from rembric_hooks.store.records import Filter
 # Rarity is judged as if the store also held this many unrelated memories, so it means something in a new one.
 ASSUMED_MEMORIES = 100
 MOST_PAIRED = 3
+SMALL_SHELF = 8000  # characters; reading them all is quicker than asking the index for each clause
 
 
 class Posting:
-    def __init__(self, clause: Clause, addresses: set[int], rarity: float, *, complete: bool) -> None:
-        self.clause, self.needles, self.addresses = clause, clause.needles, addresses
-        self.complete = complete  # else only the newest were read
-        self.rarity = rarity  # 1 for a term that one memory has, near 0 for one that all have
-        self.worth: float = rarity * clause.weight**0.3
+    def __init__(self, clause: Clause) -> None:
+        self.clause, self.needles, self.expression = clause, clause.needles, clause.expression
+        self.addresses: dict[int, None] = {}  # the newest first
+        self.count = 0.0  # an estimate, where there were too many to read
+        self.surprise = self.worth = 0.0
 
 
-class Shelves:
-    """The part of the index that one search covers."""
+class Matches:
+    """At most ``most`` addresses for each clause, on each shelf that the filter covers."""
 
-    def __init__(self, store: Store, where: Filter) -> None:
-        self._store = store
-        sql = "SELECT * FROM shelves WHERE memories > 0 AND (?1 IS NULL OR id IN (?1, ?2))"
-        rows = store.query(sql, (where.project_id, index.USER_SHELF))
-        self.size: int = sum(row["memories"] for row in rows)
-        self.mean_length: float = sum(row["characters"] for row in rows) / (self.size or 1)
-        self._ranges = [index.shelf_range(row["id"]) for row in rows]
-        self._source = "memory_index WHERE"
+    def __init__(self, store: Store, clauses: list[Clause], where: Filter, most: int) -> None:
+        self._store, self._most = store, most
         self._values: dict[str, object] = {}
+        self._source = "memory_index WHERE"
         # A narrow filter is applied here, or the newest matches might all fail it.
         if replace(where, project_id=None, with_user=False) not in (Filter(), Filter(status=None)):
             condition, self._values = where.sql()
-            self._source = (
-                f"memory_index CROSS JOIN memories ON address = memory_index.rowid WHERE {condition} AND"
-            )
+            self._source = f"memory_index CROSS JOIN memories ON address = found WHERE {condition} AND"
+        sql = "SELECT * FROM shelves WHERE memories > 0 AND (?1 IS NULL OR id IN (?1, ?2))"
+        shelves = store.query(sql, (where.project_id, index.USER_SHELF))
+        self._sizes = {name: sum(shelf[name] for shelf in shelves) for name in ("memories", "saved", "told")}
+        size = self._sizes["memories"]
+        self.mean_length: float = sum(shelf["characters"] for shelf in shelves) / (size or 1)
+        self.postings = list(map(Posting, clauses))
+        self.told: set[int] = set()  # turns in which the user settled something
+        for shelf in shelves:
+            self._read(index.shelf_range(shelf["id"]), small=shelf["characters"] <= SMALL_SHELF)
+        for posting in self.postings:
+            posting.surprise = math.log((size + ASSUMED_MEMORIES) / max(min(posting.count, size), 1))
+            posting.worth = self.rarity(posting, "memories") * posting.clause.weight**0.3
 
-    def postings(self, clauses: list[Clause], most: int) -> list[Posting]:
-        """At most that many addresses for a clause on each shelf."""
-        found = [self._posting(clause, most) for clause in clauses]
-        # Words that are each frequent may be rare together, and in a memory of any age.
-        frequent = [each for each in found if not each.complete]
-        frequent.sort(key=lambda each: -each.worth)
-        for one, other in combinations(frequent[:MOST_PAIRED], 2):
-            expression = f"({one.clause.expression}) AND ({other.clause.expression})"
-            both = [address for span in self._ranges for address in self._newest(expression, span, most)]
-            one.addresses.update(both)
-            other.addresses.update(both)
-        return found
+    def rarity(self, posting: Posting, standing: str) -> float:
+        """From 0 for a term that all memories have, to 1 for one that singles one out among its peers."""
+        return min(posting.surprise / math.log(self._sizes[standing] + ASSUMED_MEMORIES), 1.0)
 
-    def _posting(self, clause: Clause, most: int) -> Posting:
-        addresses: set[int] = set()
-        count, complete = 0.0, True
-        for first, last in self._ranges:
-            newest = self._newest(clause.expression, (first, last), most)
-            addresses.update(newest)
+    def _read(self, span: tuple[int, int], *, small: bool) -> None:
+        postings = self.postings
+        if small:
+            sql = "SELECT group_concat(terms) FROM memories WHERE address BETWEEN ? AND ?"
+            terms = self._store.value(sql, span) or ""
+            postings = [each for each in postings if any(map(terms.__contains__, each.needles))]
+        if not postings:
+            return
+        told, *found = self._newest([f'"{index.TOLD}"', *(each.expression for each in postings)], span)
+        self.told.update(told)
+        end = index.last_address(self._store, *span)
+        frequent = []
+        for posting, newest in zip(postings, found, strict=True):
+            posting.addresses |= dict.fromkeys(newest)
             share_read = 1.0
-            if len(newest) == most:
-                complete = False
-                end = index.last_address(self._store, first, last)
-                share_read = (end - newest[-1] + index.THREAD_STEP) / (end - first)
-            count += len(newest) / min(share_read, 1.0)
-        total = self.size + ASSUMED_MEMORIES
-        rarity = math.log(total / max(min(count, self.size), 1)) / math.log(total)
-        return Posting(clause, addresses, rarity, complete=complete)
+            if len(newest) == self._most:
+                share_read = min((end - newest[-1] + index.THREAD_STEP) / (end - span[0]), 1)
+                frequent.append(posting)
+            posting.count += len(newest) / share_read
+        if frequent:
+            frequent.sort(key=lambda each: each.count / each.clause.weight)
+            self._read_older(frequent[:MOST_PAIRED], span)
 
-    def _newest(self, expression: str, span: tuple[int, int], most: int) -> list[int]:
-        sql = f"""SELECT json_group_array(found) FROM (SELECT memory_index.rowid AS found FROM {self._source}
-            memory_index MATCH :expression AND found BETWEEN :first AND :last ORDER BY found DESC LIMIT :most)"""
-        values = self._values | {"expression": expression, "first": span[0], "last": span[1], "most": most}
-        addresses: list[int] = json.loads(self._store.value(sql, values))
-        return addresses
+    def _read_older(self, frequent: list[Posting], span: tuple[int, int]) -> None:
+        """A frequent word may be rare beside another, or in a decision, and in a memory of any age."""
+        pairs = list(combinations(frequent, 2))
+        deliberate = [f'({each.expression}) AND ("{index.TOLD}" OR "{index.SAVED}")' for each in frequent[:2]]
+        expressions = [f"({one.expression}) AND ({other.expression})" for one, other in pairs]
+        groups = [*pairs, *((each,) for each in frequent[:2])]
+        for group, newest in zip(groups, self._newest([*expressions, *deliberate], span), strict=True):
+            for posting in group:
+                posting.addresses |= dict.fromkeys(newest)
+            if len(group) == 1:
+                self.told.update(newest)
+
+    def _newest(self, expressions: list[str], span: tuple[int, int]) -> list[list[int]]:
+        sql = f"""SELECT (SELECT json_group_array(found) FROM (
+                SELECT memory_index.rowid AS found FROM {self._source} memory_index MATCH asked.value
+                AND found BETWEEN :first AND :last ORDER BY found DESC LIMIT :most
+            )) FROM json_each(:expressions) AS asked"""
+        values = {
+            "expressions": json.dumps(expressions),
+            "first": span[0],
+            "last": span[1],
+            "most": self._most,
+        }
+        return [json.loads(row[0]) for row in self._store.query(sql, self._values | values)]

@@ -12,7 +12,7 @@ from operator import rshift
 
 from rembric_hooks.store import index
 from rembric_hooks.store.database import Store
-from rembric_hooks.store.postings import Posting, Shelves
+from rembric_hooks.store.postings import Matches, Posting
 from rembric_hooks.store.query import Clause
 from rembric_hooks.store.records import Filter
 
@@ -31,12 +31,13 @@ COMPARED = 8
 @dataclass
 class Candidate:
     row: sqlite3.Row
+    standing: str
     score: float
     matched: list[Posting]
 
     @property
     def deliberate(self) -> bool:
-        return index.is_deliberate(self.row)
+        return self.standing != "memories"
 
     @cached_property
     def terms(self) -> set[str]:
@@ -66,32 +67,21 @@ class Ranking:
     ) -> None:
         self._store, self._where = store, where
         self._file_names = {path.rpartition("/")[2] for path in files}
-        self._shelves = Shelves(store, where)
-        self.postings = self._shelves.postings(clauses, most)
-        self._found = [each for each in self.postings if each.addresses]
-        self._sessions = [
-            Counter(map(rshift, each.addresses, repeat(index.POSITION_BITS))) for each in self._found
-        ]
-        self._rough: dict[int, float] = {}
-        for posting in self._found:
-            summed = {
-                each: self._rough[each] + posting.worth for each in self._rough.keys() & posting.addresses
-            }
-            self._rough |= dict.fromkeys(posting.addresses, posting.worth)
-            self._rough |= summed
+        self.matches = Matches(store, clauses, where, most)
+        self._found = [each for each in self.matches.postings if each.addresses]
+        threads = (map(rshift, each.addresses, repeat(index.POSITION_BITS)) for each in self._found)
+        self._sessions = list(map(Counter, threads))
+        self._rough = _rough_scores(self._found, self.matches.told)
 
     def leave_out(self, first: int, last: int) -> None:
-        self._rough = {each: score for each, score in self._rough.items() if not first <= each <= last}
+        if last:
+            self._rough = {each: score for each, score in self._rough.items() if not first <= each <= last}
 
     def best(self, page_size: int, most: int) -> Iterator[Candidate]:
         """The best first, from at most that many of the matches."""
-        rough = self._rough
-        # Among equals the saved come first, and then the newest.
-        order = sorted(rough, reverse=True)
-        order.sort(key=index.SAVED_BIT.__and__, reverse=True)
-        order.sort(key=rough.__getitem__, reverse=True)
+        rough, lifted = self._rough, dict(self._rough)
+        order = sorted(rough, key=rough.__getitem__, reverse=True)
         # What stands beside a good match may be the better one, though it has fewer of the words.
-        lifted = dict(rough)
         for address in order[: page_size // 4]:
             for step, share in NEIGHBOURS:
                 if (near := address - step) in rough:
@@ -111,26 +101,30 @@ class Ranking:
 
     def _score(self, row: sqlite3.Row) -> Candidate:
         address, terms = row["address"], row["terms"]
-        damping = 1 - LENGTH_SHARE + LENGTH_SHARE * len(terms) / self._shelves.mean_length
+        damping = 1 - LENGTH_SHARE + LENGTH_SHARE * len(terms) / self.matches.mean_length
         score = 0.0
         matched = []
         for posting, sessions in zip(self._found, self._sessions, strict=True):
             if count := sum(map(terms.count, posting.needles)):
                 score += posting.worth * 2 * count / (count + damping)
-                score += PHRASE_SCORE if posting.clause.phrase and posting.clause.phrase in terms else 0
+                phrase = posting.clause.phrase
+                score += PHRASE_SCORE if phrase and phrase in terms else 0
                 matched.append(posting)
             if in_session := sessions.get(address >> index.POSITION_BITS, 0):
                 score += posting.worth * SESSION_SHARE * 2 * in_session / (in_session + 1)
                 score += 0 if count else posting.worth * _nearby(row, posting)
-        return Candidate(row, score * self._boost(row, matched), matched)
+        candidate = Candidate(row, index.standing_of(row), score, matched)
+        candidate.score *= self._boost(candidate)
+        return candidate
 
-    def _boost(self, row: sqlite3.Row, matched: list[Posting]) -> float:
+    def _boost(self, candidate: Candidate) -> float:
+        row = candidate.row
         heading = row["terms"].partition(index.DIVIDER)[0]
         age = max(time.time() - row["created_at"], 0)
         boost: float = 1 + RECENCY_BOOST / (1 + age / RECENCY_SECONDS)
-        if index.is_deliberate(row):
+        if candidate.deliberate:
             boost *= BOOST
-        if any(needle in heading for posting in matched for needle in posting.needles):
+        if heading != " " and any(needle in heading for each in candidate.matched for needle in each.needles):
             boost *= BOOST
         if any(name in row["files"] or name in row["content"] for name in self._file_names):
             boost *= FILE_BOOST
@@ -144,6 +138,16 @@ def distinct(candidates: Iterable[Candidate]) -> Iterator[Candidate]:
         if not any(map(candidate.repeats, shown[-COMPARED:])):
             shown.append(candidate)
             yield candidate
+
+
+def _rough_scores(postings: list[Posting], told: set[int]) -> dict[int, float]:
+    scores: dict[int, float] = {}
+    for posting in postings:
+        worth = posting.worth
+        scores |= {address: scores.get(address, 0) + worth for address in posting.addresses}
+    for address in {*filter(index.SAVED_BIT.__and__, scores), *told.intersection(scores)}:
+        scores[address] *= BOOST
+    return scores
 
 
 def _nearby(row: sqlite3.Row, posting: Posting) -> float:

@@ -7,7 +7,7 @@ from itertools import islice
 from rembric_hooks.store import index
 from rembric_hooks.store.database import Store
 from rembric_hooks.store.passages import excerpt, is_question
-from rembric_hooks.store.postings import Posting
+from rembric_hooks.store.postings import Matches, Posting
 from rembric_hooks.store.query import parse
 from rembric_hooks.store.ranking import Candidate, Ranking, distinct
 from rembric_hooks.store.records import ANSWER_MARK, Filter, Kind
@@ -15,10 +15,10 @@ from rembric_hooks.store.search import Hit
 from rembric_hooks.store.turns import Conversation
 from rembric_hooks.store.vocabulary import COMMON, spellings
 
-POSTINGS, CANDIDATES, MOST_NOTES = 150, 12, 3
+POSTINGS, CANDIDATES, MOST_NOTES = 120, 10, 3
 EXCERPT_LENGTH = 280
-LEAST_EVIDENCE = 0.55
-LEAST_CLOSENESS = 0.75
+LEAST_EVIDENCE = 0.75
+LEAST_CLOSENESS = 0.65
 OPENING = 120  # in characters of terms: how far a memory takes to name its subject
 PASSING = 0.7  # what a word counts for that it mentions only once, and later
 LENIENCE = 1.2  # each for a memory that is a decision, and for a prompt that is a question
@@ -38,31 +38,30 @@ def recall(
         return []
     ranking = Ranking(store, clauses, Filter(conversation.project_id, with_user=True), POSTINGS, files)
     ranking.leave_out(*index.thread_range(store, **vars(conversation), since=since))
-    relevant = (
-        candidate
-        for candidate in ranking.best(CANDIDATES, CANDIDATES)
-        if _closeness(candidate, ranking.postings) * LENIENCE ** (candidate.deliberate + asks)
-        >= LEAST_CLOSENESS
-        and _is_news(candidate, conversation, since)
-    )
+    news = (each for each in ranking.best(CANDIDATES, CANDIDATES) if _is_news(each, conversation, since))
+    relevant = (each for each in news if _is_close(each, ranking.matches, asks=asks))
     return [(Hit.of(each), _passage(each)) for each in islice(distinct(relevant), MOST_NOTES)]
 
 
-def _closeness(candidate: Candidate, asked: list[Posting]) -> float:
-    """Like a cosine: what the memory matches, over the root of all that the prompt asks."""
+def _is_close(candidate: Candidate, matches: Matches, *, asks: bool) -> bool:
+    """Like a cosine: what the memory matches, over the root of all that the prompt says."""
+    rarity = {each: matches.rarity(each, candidate.standing) for each in matches.postings}
     matched = [each for each in candidate.matched if each.clause.sentence >= 0]
-    evidence = _total((each, _prominence(candidate, each)) for each in matched)
-    if evidence < LEAST_EVIDENCE:
-        return 0.0
+    evidence = _total((each, rarity[each] * _prominence(candidate, each)) for each in matched)
+    if evidence * LENIENCE**candidate.deliberate < LEAST_EVIDENCE:
+        return False
     sentences = {each.clause.sentence for each in matched}
-    whole = _total((each, 1 if each.clause.sentence in sentences else OTHER_SENTENCES) for each in asked)
-    return float(evidence / whole**0.5)
+    whole = _total(
+        (each, rarity[each] * (1 if each.clause.sentence in sentences else OTHER_SENTENCES))
+        for each in rarity
+    )
+    return bool(evidence / whole**0.5 * LENIENCE ** (candidate.deliberate + asks) >= LEAST_CLOSENESS)
 
 
 def _total(shares: Iterable[tuple[Posting, float]]) -> float:
     by_word = defaultdict(list)
     for posting, share in shares:
-        by_word[posting.clause.word].append(share * posting.rarity * posting.clause.weight)
+        by_word[posting.clause.word].append(share * posting.clause.weight)
     return sum(max(parts) + PARTS * (sum(parts) - max(parts)) for parts in by_word.values())
 
 

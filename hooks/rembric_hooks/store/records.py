@@ -12,6 +12,7 @@ TYPES = ("user", "feedback", "project", "reference", "procedural")
 ANSWER_MARK = "\n\nAnswer: "  # in a turn's content, between the prompt and the answer
 ID_LETTERS = "23456789abcdefghjkmnpqrstuvwxyz"  # none that is easily taken for another
 ID_LENGTH = 10
+LATEST_DATE = 253_370_000_000  # in the year 9998, the last that every time zone can show
 
 
 class Kind(StrEnum):

@@ -10,7 +10,7 @@ from rembric_hooks.store.query import parse
 from rembric_hooks.store.ranking import Candidate, Ranking, distinct
 from rembric_hooks.store.records import Filter, Memory
 
-POSTINGS, PAGE = 2000, 200
+POSTINGS, PAGE = 2000, 100
 
 
 @dataclass(frozen=True)

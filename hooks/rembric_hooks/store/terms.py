@@ -15,6 +15,7 @@ CHINESE_PARTICLES = "我们|你们|什么|怎么|多少|哪个|这个|那个|一
 ANY_WORD = r"[\w\u0900-\u0e7f]+(?:[.-]\w+)*"  # vowel signs are not letters, but belong to their words
 ASCII_WORD = re.compile(r"\w+(?:[.-]\w+)*", re.ASCII)
 PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+\d*(?![a-z])|[A-Z]?[a-z]+\d*[a-z]*|\d+[a-z]*")
+PUNCTUATION = ".,:;!?()[]{}`*'\""
 STROKES = str.maketrans("øłđıØŁĐ", "oldiOLD")
 
 
@@ -22,7 +23,10 @@ class _Chunks(dict[str, str]):
     """The terms of each run of text between spaces. Most runs recur, so this makes indexing fast."""
 
     def __missing__(self, chunk: str) -> str:
-        found = "".join([f"{term} " for word in words(chunk) for term in word_terms(word)])
+        if (bare := chunk.strip(PUNCTUATION)) != chunk:
+            found = self[bare]
+        else:
+            found = "".join([f"{term} " for word in words(chunk) for term in word_terms(word)])
         if len(self) >= MOST_CACHED:
             self.clear()
         if len(chunk) <= LONGEST_WORD:
@@ -52,6 +56,8 @@ def unaccented(text: str) -> str:
 def words(text: str) -> list[str]:
     """Words as written, less accents; ``a.py``, ``foo-bar`` and ``snake_case`` are one each."""
     text = unaccented(text)
+    if text.isascii() and text.isalnum():
+        return [text]
     if text.isascii() or not re.search(r"[^\W\x00-\x7f]", text):
         return ASCII_WORD.findall(text)
     return re.findall(ANY_WORD, " ".join(re.split(UNSPACED, text)))

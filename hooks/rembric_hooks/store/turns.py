@@ -1,5 +1,6 @@
 """Recording turns, live from the hooks and afterwards from transcripts, each of them once."""
 
+import sqlite3
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -8,7 +9,7 @@ from rembric_hooks.events import Turn
 from rembric_hooks.privacy import shorten
 from rembric_hooks.store import index, tombstones
 from rembric_hooks.store.database import Store
-from rembric_hooks.store.records import ANSWER_MARK, Kind, Memory, digest, make_id
+from rembric_hooks.store.records import ANSWER_MARK, LATEST_DATE, Kind, Memory, digest, make_id
 
 # In characters, which at four bytes each still leave a turn within the size of a memory.
 PROMPT_LENGTH = 4000
@@ -16,6 +17,7 @@ ANSWER_LENGTH = 8000
 FILES_LENGTH = 3000
 RECOGNISED_LENGTH = 500  # how much of a prompt tells it from another
 PRUNE_BATCH = 200
+MARKS = "SELECT * FROM turn_marks WHERE digest = ? ORDER BY in_transcript DESC, nth"
 
 
 @dataclass(frozen=True)
@@ -50,11 +52,12 @@ def complete_turn(store: Store, memory_id: str, turn: Turn, *, overwrite: bool =
                 index.rewrite(store, row["address"], new)
 
 
-def merge_turns(store: Store, conversation: Conversation, turns: Sequence[Turn]) -> int:
-    """Add those turns of a transcript that are new, and return how many.
+def merge_turns(
+    store: Store, conversation: Conversation, turns: Sequence[Turn], *, undated_at: float = 0.0
+) -> int:
+    """Add those turns of a transcript, or of a piece of one, that are new, and return how many.
 
-    A transcript may come in pieces if its turns carry their times; without times, equal prompts are
-    told apart only within one call. Several calls may share one ``store.transaction()``.
+    Turns that carry no time are dated ``undated_at``, else now. Several calls may share one transaction.
     """
     by_prompt: dict[bytes, dict[int, Turn]] = {}
     new: dict[int, Memory] = {}
@@ -62,16 +65,16 @@ def merge_turns(store: Store, conversation: Conversation, turns: Sequence[Turn])
         erased = tombstones.of_session(conversation.session), tombstones.of_project(conversation.project_id)
         erased_at = tombstones.buried_at(store, *erased)
         for position, turn in enumerate(turns):
-            if turn.prompt.strip() and not (erased_at and turn.at <= erased_at):
+            if turn.prompt.strip() and not (erased_at and (turn.at or undated_at) <= erased_at):
                 by_prompt.setdefault(_key(conversation, turn), {})[position] = turn
         for key, alike in by_prompt.items():
-            _drop_recorded(store, key, alike)
-            for position, turn in alike.items():
-                nth = store.value("SELECT coalesce(max(nth) + 1, 0) FROM turn_marks WHERE digest = ?", (key,))
+            marks = store.query(MARKS, (key,))
+            _drop_recorded(store, marks, alike)
+            first = max((mark["nth"] + 1 for mark in marks), default=0)
+            for nth, (position, turn) in enumerate(alike.items(), first):
                 store.execute("INSERT INTO turn_marks VALUES (?, ?, ?, 1)", (key, nth, turn.at))
-                memory = _memory(conversation, turn, make_id(key, nth))
-                if not _is_taken(store, conversation, memory.id):
-                    new[position] = memory
+                if not _is_taken(store, conversation, memory_id := make_id(key, nth)):
+                    new[position] = _memory(conversation, turn, memory_id, undated_at)
         index.insert(store, [new[position] for position in sorted(new)])
     return len(new)
 
@@ -88,23 +91,34 @@ def prune_turns(store: Store, before: float) -> bool:
     return len(old) == PRUNE_BATCH
 
 
-def _drop_recorded(store: Store, key: bytes, alike: dict[int, Turn]) -> None:
-    """Pair turns that have one prompt with its marks, leaving in ``alike`` those that have none."""
-    marks = store.query("SELECT * FROM turn_marks WHERE digest = ? ORDER BY in_transcript DESC, nth", (key,))
-    at_time: dict[float, list[int]] = {}
-    for position in reversed(alike):
-        at_time.setdefault(alike[position].at, []).append(position)
-    for _, nth, at, in_transcript in marks:
-        if in_transcript and at_time.get(at):
-            turn = alike.pop(at_time[at].pop())
-        elif alike and not in_transcript:
-            # A hook's clock and a transcript's differ, so the nearest is taken, and known exactly from now on.
-            turn = alike.pop(min((abs(each.at - at), position) for position, each in alike.items())[1])
-            sql = "UPDATE turn_marks SET at = ?, in_transcript = 1 WHERE digest = ? AND nth = ?"
-            store.execute(sql, (turn.at, key, nth))
-        else:
+def _drop_recorded(store: Store, marks: list[sqlite3.Row], alike: dict[int, Turn]) -> None:
+    """Pair the turns that have one prompt with its marks, leaving in ``alike`` those that have none."""
+    times = {turn.at for turn in alike.values()}
+    for key, nth, at, in_transcript in marks:
+        if not alike or (in_transcript and at not in times):
             continue
-        complete_turn(store, make_id(key, nth), turn, overwrite=bool(in_transcript))
+        memory_id = make_id(key, nth)
+        if not in_transcript:
+            # A hook's clock and a transcript's differ, so the nearest is taken, and known exactly hereafter.
+            position = min(alike, key=lambda each: abs(alike[each].at - at))
+            sql = "UPDATE turn_marks SET at = ?, in_transcript = 1 WHERE digest = ? AND nth = ?"
+            store.execute(sql, (alike[position].at, key, nth))
+        else:
+            # Where a transcript has no times, only the answer tells a repeated prompt from a repeated reading.
+            answer = "" if at else _answer_of(store, memory_id)
+            same = (each for each, turn in alike.items() if turn.at == at and _agree(answer, turn.answer))
+            if (position := next(same, -1)) < 0:
+                continue
+        complete_turn(store, memory_id, alike.pop(position), overwrite=bool(in_transcript))
+
+
+def _answer_of(store: Store, memory_id: str) -> str:
+    content: str = store.value("SELECT content FROM memories WHERE id = ?", (memory_id,)) or ""
+    return content.partition(ANSWER_MARK)[2]
+
+
+def _agree(recorded: str, read: str) -> bool:
+    return not read or recorded[:RECOGNISED_LENGTH] in read
 
 
 def _next_number(store: Store, conversation: Conversation, key: bytes) -> int:
@@ -125,14 +139,14 @@ def _key(conversation: Conversation, turn: Turn) -> bytes:
     return digest(conversation.host, conversation.session, start)
 
 
-def _memory(conversation: Conversation, turn: Turn, memory_id: str) -> Memory:
+def _memory(conversation: Conversation, turn: Turn, memory_id: str, undated_at: float = 0.0) -> Memory:
     return Memory(
         _content(turn.prompt, turn.answer),
         id=memory_id,
         kind=Kind.TURN,
         type="turn",
         files=_files(turn.files),
-        created_at=turn.at or time.time(),
+        created_at=turn.at if 0 < turn.at < LATEST_DATE else undated_at or time.time(),
         **vars(conversation),
     )
 

@@ -17,7 +17,7 @@ CREATE TABLE memories (
     UNIQUE (id, project_id)  -- ids that come with an import need only be unique in their project
 );
 
-CREATE INDEX memories_by_time ON memories (project_id, kind, created_at, host, session);
+CREATE INDEX memories_by_time ON memories (project_id, kind, created_at, address, host, session);
 CREATE INDEX memories_by_session ON memories (session, host, project_id, kind) WHERE session != '';
 CREATE INDEX memories_by_topic ON memories (topic_key, project_id) WHERE topic_key != '';
 CREATE INDEX memories_by_type ON memories (type, project_id, created_at) WHERE kind = 'memory';
@@ -30,6 +30,8 @@ CREATE VIRTUAL TABLE memory_index USING fts5(
 CREATE TABLE shelves (
     id INTEGER PRIMARY KEY,
     memories INTEGER NOT NULL,
+    saved INTEGER NOT NULL,
+    told INTEGER NOT NULL,  -- turns in which the user settled something
     characters INTEGER NOT NULL  -- of their terms
 );
 
