@@ -12,9 +12,9 @@ from rembric_hooks.errors import RembricError
 from rembric_hooks.lifecycle import stop_workers
 from rembric_hooks.mcp.client import ToolResult
 from rembric_hooks.settings import load_settings
-from tests.support.backends import NOTES_SERVER, Chat, configure, logged
+from tests.support.backends import NOTES_SERVER, Chat, configure, log_text
 from tests.support.mnemoverse import KEY, Mnemoverse
-from tests.support.stand_in import wait_until
+from tests.support.sessions import eventually
 
 NOTE = "Invoices are rounded with banker's rounding."
 OTHER = "The logo is teal."
@@ -49,7 +49,7 @@ def notes(sandbox):
 def test_one_child_is_started_ahead_kept_warm_and_ended_with_the_worker(sandbox, notes, chat, shop):
     assert "mcp__plugin_rembric_rembric__find" in chat.start()
     Chat(sandbox, shop, session="session-2").start()
-    (start,) = wait_until(lambda: notes.starts)
+    (start,) = eventually(lambda: notes.starts)
     recalled = chat.prompt(PROMPT)
     assert NOTE in recalled and OTHER not in recalled
     assert chat.prompt("Explain the websocket reconnect logic") == ""
@@ -72,7 +72,7 @@ def test_a_child_that_starts_too_late_for_one_prompt_serves_a_later_one(notes, c
     chat.start()
     assert chat.prompt(PROMPT) == ""
     notes.file.with_suffix(".json.go").touch()
-    assert NOTE in wait_until(lambda: chat.prompt(PROMPT), seconds=40)
+    assert NOTE in eventually(lambda: chat.prompt(PROMPT), seconds=40)
 
 
 @pytest.mark.parametrize(
@@ -86,13 +86,13 @@ def test_a_child_that_starts_too_late_for_one_prompt_serves_a_later_one(notes, c
         ("missing", "needs envconsul, which was not found"),
     ],
 )
-def test_a_faulty_child_is_told_of_once_and_logged(sandbox, notes, chat, fault, cause):
+def test_a_faulty_child_is_told_of_once_and_log_text(sandbox, notes, chat, fault, cause):
     notes.configure(fault, wrapper=["envconsul"] * (fault == "missing"))
     notes.reply("x" * 5_000_000 if fault == "huge" else "no index", isError=True)
     chat.start()
     assert [chat.prompt(PROMPT) for _ in range(3)] == [""] * 3
     (notice,) = chat.notices
-    assert cause in notice and cause in logged(sandbox)
+    assert cause in notice and cause in log_text(sandbox)
 
 
 def test_hostile_text_stays_in_its_frame_and_budget(notes, chat):

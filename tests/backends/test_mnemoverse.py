@@ -7,7 +7,7 @@ from rembric_hooks.errors import RembricError
 from rembric_hooks.mcp.client import Client
 from rembric_hooks.mcp.upstream import Child
 from rembric_hooks.settings import load_settings
-from tests.support.backends import bridge, configure, logged
+from tests.support.backends import bridge, configure, log_text
 from tests.support.hosts_programs import NODE_PATH, program
 from tests.support.mnemoverse import KEY, Mnemoverse
 from tests.support.raw_server import whole
@@ -90,7 +90,7 @@ def test_a_bad_reply_is_waited_for_once_and_told_of_once(sandbox, service, chat,
     chat.start()
     assert [chat.prompt(PROMPT) for _ in range(3)] == [""] * 3
     (notice,) = chat.notices
-    assert cause in notice and cause in logged(sandbox)
+    assert cause in notice and cause in log_text(sandbox)
     assert len(service.received) == 1
 
 

@@ -13,7 +13,7 @@ from rembric_hooks.backends.remembrance.upstream import verify
 from rembric_hooks.credentials import record_path
 from rembric_hooks.errors import RembricError
 from rembric_hooks.settings import RegistrySettings, load_settings
-from tests.support.backends import bridge, configure, logged
+from tests.support.backends import bridge, configure, log_text
 from tests.support.remembrance import KEY, Remembrance
 
 PROMPT = "Deploy the shop to Vercel"
@@ -41,7 +41,7 @@ def keys_sent(registry):
 def assert_paused(chat, cause, *registries):
     assert "vercel-previews" not in chat.prompt(PROMPT) + chat.prompt(PROMPT)
     (notice,) = chat.notices
-    assert cause in notice and KEY not in notice + logged(chat.sandbox)
+    assert cause in notice and KEY not in notice + log_text(chat.sandbox)
     assert not any(registry.received for registry in registries)
 
 
@@ -144,7 +144,7 @@ def test_a_lost_or_refused_key_never_falls_back_to_anonymous(sandbox, registry, 
     record_path(sandbox.folders, "registry").unlink()
     chat.prompt(PROMPT)
     assert keys_sent(registry) == ["revoked"]
-    assert "refused the key" in logged(sandbox) and "no key is saved" in logged(sandbox)
+    assert "refused the key" in log_text(sandbox) and "no key is saved" in log_text(sandbox)
 
 
 @pytest.mark.parametrize(
@@ -170,8 +170,8 @@ def test_plain_http_is_only_for_loopback():
 
 
 def test_a_private_host_needs_the_exact_opt_in():
-    private = """a.local A.Internal. 0.1.2.3 10.0.0.1 100.127.0.1 169.254.1.1 172.31.0.1 192.168.0.1 198.19.0.1
-        224.0.0.1 255.0.0.1 [::] [fd00::1] [fe80::1] [::ffff:10.0.0.1] 0xa.1"""
+    private = """a.local A.Internal. 0.1.2.3 10.0.0.1 100.127.0.1 169.254.1.1 172.31.0.1 192.168.0.1
+        198.19.0.1 224.0.0.1 255.0.0.1 [::] [fd00::1] [fe80::1] [::ffff:10.0.0.1] 0xa.1"""
     for url in (f"https://{host}" for host in private.split()):
         assert resolved(url, ALLOW_PRIVATE_REGISTRY="true").url == url
         for value in ("", "1", "TRUE"):

@@ -10,7 +10,7 @@ from rembric_hooks.store.outbox import backlogs
 from tests.support.backends import NOTES_SERVER, bridge, configure
 from tests.support.raw_server import whole
 from tests.support.remembrance import KEY, skill
-from tests.support.stand_in import wait_until
+from tests.support.sessions import eventually, files_holding
 
 PROMPT = "Deploy the shop to Vercel"
 IDLE = "Rename that variable"
@@ -22,7 +22,7 @@ def blocks(text):
     return [{"type": "text", "text": text}]
 
 
-# The registry's spelling of each host, and how the host reports a call: its name, and the result around a text.
+# The registry's spelling of each host, and how that host reports a tool's name and its result.
 HOSTS = {
     "claude": (
         "claude_code",
@@ -72,7 +72,7 @@ def test_the_loop_runs_through_each_hosts_hook_command(sandbox, registry, shop, 
     )
     send("Stop", last_assistant_message="Renamed.")
     assert "feedback" not in send("UserPromptSubmit", prompt=IDLE)
-    wait_until(lambda: is_drained(sandbox))
+    eventually(lambda: is_drained(sandbox))
     (query,), (outcome,) = registry.bodies("/query"), registry.bodies("/task-outcomes")
     assert query["task"]["summary"] == PROMPT and query["client_context"]["runtime"] == HOSTS[host][0]
     assert (outcome["query_id"], outcome["result_ids"]) == ("qry_1", [IDS["result_id"]])
@@ -115,7 +115,7 @@ def test_a_skill_invoked_by_name_owes_only_its_own_feedback(registry, chat):
     )
     chat.stop()
     assert re.findall(r"submit_\w+", chat.prompt(IDLE)) == ["submit_feedback"]
-    assert wait_until(lambda: registry.taken("task-outcomes"))[0]["result_ids"] == [IDS["result_id"]]
+    assert eventually(lambda: registry.taken("task-outcomes"))[0]["result_ids"] == [IDS["result_id"]]
 
 
 def test_an_outcome_that_the_model_reported_is_not_reported_again(sandbox, registry, chat):
@@ -130,11 +130,11 @@ def test_a_follow_up_gets_a_directive_in_place_of_a_query(registry, chat):
     assert "query_skills" in nudge and not registry.queries
     arguments = {"task": TASK, "client_context": json.loads(re.search(r"\{.*\}", nudge)[0])}
     use(chat, "query_skills", arguments, registry.call_tool("query_skills", arguments))
-    wait_until(lambda: len(registry.taken("directive-events")) == 2)
+    eventually(lambda: len(registry.taken("directive-events")) == 2)
     shown, followed = registry.taken("directive-events")
     assert shown["directive_id"] == followed["directive_id"] == arguments["client_context"]["directive_id"]
     chat.stop()
-    assert wait_until(lambda: registry.taken("task-outcomes"))[0]["query_id"] == followed["query_id"]
+    assert eventually(lambda: registry.taken("task-outcomes"))[0]["query_id"] == followed["query_id"]
 
 
 def test_what_the_host_denied_is_neither_asked_for_again_nor_sent_by_the_hooks(sandbox, registry, chat):
@@ -151,7 +151,7 @@ def test_without_auto_contribute_the_outcome_goes_and_no_feedback_is_asked(regis
     chat.prompt(PROMPT)
     chat.stop()
     assert chat.prompt(IDLE) == ""
-    wait_until(lambda: registry.taken("task-outcomes"))
+    eventually(lambda: registry.taken("task-outcomes"))
 
 
 def test_an_outcome_outlasts_an_outage_and_the_worker_and_its_key_is_not_stored(sandbox, registry, chat):
@@ -159,12 +159,12 @@ def test_an_outcome_outlasts_an_outage_and_the_worker_and_its_key_is_not_stored(
     chat.prompt(PROMPT)
     registry.fault = whole(status="503 Down")
     chat.stop()
-    wait_until(lambda: registry.bodies("/task-outcomes"))
+    eventually(lambda: registry.bodies("/task-outcomes"))
     stop_workers(sandbox.folders)
-    assert not any(KEY.encode() in path.read_bytes() for path in sandbox.home.rglob("*") if path.is_file())
+    assert not files_holding(sandbox, KEY)
     registry.fault = None
     chat.start()
-    wait_until(lambda: registry.taken("task-outcomes"))
+    eventually(lambda: registry.taken("task-outcomes"))
     assert {request.headers["x-remembrance-api-key"] for request in registry.received} == {KEY}
 
 
@@ -225,7 +225,8 @@ def test_tools_that_publish_or_are_unknown_need_the_opt_in(sandbox, registry, sh
         if publish:
             tools.call_tool("propose_skill_idea", idea, seconds=60)
         else:
-            pytest.raises(RpcError, tools.call_tool, "propose_skill_idea", idea, seconds=60)
+            with pytest.raises(RpcError):
+                tools.call_tool("propose_skill_idea", idea, seconds=60)
     assert hidden == (set() if publish else {"propose_skill_idea", "a_tool_added_later"})
     assert registry.taken("skill-ideas") == [idea] * publish
     assert {request.headers["x-remembrance-api-key"] for request in registry.received} == {KEY}
@@ -246,7 +247,7 @@ def test_the_local_server_gets_the_bound_key_and_no_plugin_host(sandbox, registr
     starts = sandbox.root / "reply.starts"
     with bridge(sandbox, shop, "--server", "remembrance", env={"REMEMBRANCE_PLUGIN_HOST": "codex"}) as tools:
         tools.list_tools(60)
-        wait_until(lambda: starts.exists() and starts.read_text())
+        eventually(lambda: starts.exists() and starts.read_text())
     environ = json.loads(starts.read_text())["environ"]
     assert environ["REMEMBRANCE_API_URL"] == environ["REMEMBRANCE_API_KEY_ORIGIN"] == registry.url
     assert environ["REMEMBRANCE_API_KEY"] == KEY and "REMEMBRANCE_PLUGIN_HOST" not in environ

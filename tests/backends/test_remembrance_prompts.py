@@ -68,7 +68,7 @@ def test_what_is_personal_or_private_is_removed(text, sent):
 
 
 def test_what_describes_the_task_is_kept():
-    text = "See https://vercel.com/home/docs, react@18.2.0, @types/node, .env.local and src/home/index.ts on 22.1.0"
+    text = "See https://vercel.com/home/docs, react@18.2.0, @types/node, .env.local and src/home/a.ts"
     assert scrub(text, ENVIRON) == text
 
 

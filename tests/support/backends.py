@@ -1,20 +1,19 @@
 """Settings written by hand, and one session's events, for the tests of backends."""
 
 import atexit
-import json
 import sys
 from contextlib import ExitStack
 from functools import cache
-
-import tomlkit
 
 from rembric_hooks.credentials import save_token
 from rembric_hooks.mcp.client import Client
 from rembric_hooks.mcp.upstream import Child
 from rembric_hooks.problems import logged_problems
+from rembric_installer.edit import render
 from tests.support.hosts_programs import program
 from tests.support.raw_server import raw_server, whole
 from tests.support.sandbox import FIXTURES, SCRIPTS
+from tests.support.sessions import context_of, notice_of
 
 NOTES_SERVER = [sys.executable, "-I", "-S", str(FIXTURES / "notes_server.py")]
 
@@ -24,7 +23,9 @@ def configure(sandbox, section, name, *, token="", **fields):
     if token:
         no_keychain = sandbox.environ | {"PYTHON_KEYRING_BACKEND": "keyring.backends.fail.Keyring"}
         fields["token_store"] = save_token(sandbox.folders, section, fields["url"], token, no_keychain)
-    sandbox.write_settings(tomlkit.dumps({"backend": {"name": "none"}} | {section: {"name": name, **fields}}))
+    sandbox.write_settings(
+        render({"backend": {"name": "none"}} | {section: {"name": name, **fields}}, "toml")
+    )
 
 
 def bridge(sandbox, cwd, *arguments, env=None):
@@ -58,7 +59,7 @@ def write_script(path, text):
     return path
 
 
-def logged(sandbox):
+def log_text(sandbox):
     return "\n".join(problem.message for problem in logged_problems(sandbox.folders))
 
 
@@ -72,9 +73,8 @@ class Chat:
     def event(self, name, **fields):
         """Returns the text injected."""
         printed = self.sandbox.hook("claude", name, self.cwd, session=self.session, env=self.env, **fields)
-        output = json.loads(printed or "{}")
-        self.notices += output.get("systemMessage", "").splitlines()
-        return output.get("hookSpecificOutput", {}).get("additionalContext", "")
+        self.notices += notice_of(printed).splitlines()
+        return context_of(printed)
 
     def start(self):
         return self.event("SessionStart", source="startup")

@@ -2,7 +2,6 @@
 
 import json
 import re
-import time
 from contextlib import ExitStack
 from dataclasses import dataclass
 from urllib.parse import urlsplit
@@ -42,16 +41,8 @@ def check(value, schema, where="body"):
         raise RejectedError(422, f"{where} is not valid: {value!r}")
 
 
-def wait_until(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "the condition never held"
-        time.sleep(0.02)
-    return result
-
-
 class StandIn:
-    """Setting ``fault`` to an answer for ``raw_server`` replaces every reply. Leaving fails if a request was malformed."""
+    """``fault``, an answer for ``raw_server``, replaces every reply. A malformed request fails the test."""
 
     tools = ()
 

@@ -71,7 +71,7 @@ class MnemoverseBackend(Backend):
         ]
 
     def _spend(self) -> bool:
-        """Counts one call, if the budget allows it. Each is a line in the day's file, which all processes share."""
+        """Counts one call, if the budget allows it: a line in the day's file, which all processes share."""
         folders, limits = self.services.folders, self.manifest["recall"]
         day, minute = time.strftime("%Y-%m-%d %H:%M", time.gmtime()).split()
         path = make_private(make_private(folders.state) / "mnemoverse-calls") / day
@@ -84,7 +84,9 @@ class MnemoverseBackend(Backend):
         if not calls:
             _remove_others(path)
         if len(calls) >= limits["a_day"]:
-            message = f"The hooks have made their {limits['a_day']} Mnemoverse searches for today (UTC); its tools still work."
+            message = (
+                f"Today's {limits['a_day']} automatic Mnemoverse searches are spent; its tools still work."
+            )
             raise_notice(folders, "budget", message)
         return allowed
 

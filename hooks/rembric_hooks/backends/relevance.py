@@ -6,18 +6,23 @@ A search returns its nearest notes however far they are, which suits a model tha
 from collections.abc import Iterable
 from dataclasses import dataclass
 from hashlib import sha256
+from itertools import islice
 
 from rembric_hooks.backends.base import Note
 from rembric_hooks.events import Json
 from rembric_hooks.privacy import clean
 from rembric_hooks.store.query import parse
-from rembric_hooks.store.terms import implied, terms
+from rembric_hooks.store.terms import terms
+from rembric_hooks.store.vocabulary import ORDINARY, implied
 
 QUERY_CHARACTERS = 1000
 READ_CHARACTERS = 4000
 MOST_READ = 10
 MOST_NOTES = 3
-SHORT_PROMPT_WEIGHT = 5
+# In the weights of ``vocabulary``, where a specific word is 1.
+LEAST_SHARED = 0.85
+MOST_NEEDED = 1.55
+SHARE_OF_PROMPT = 0.2
 
 
 @dataclass(frozen=True)
@@ -40,19 +45,21 @@ class Topic:
     """The words of a prompt that say what it is about."""
 
     def __init__(self, prompt: str) -> None:
-        self.query = prompt.strip()[:QUERY_CHARACTERS]
+        prompt, half = prompt.strip(), QUERY_CHARACTERS // 2
+        # A request stands before or after what was pasted.
+        self.query = prompt if len(prompt) <= QUERY_CHARACTERS else f"{prompt[:half]} {prompt[-half:]}"
         self._clauses = parse(self.query)
         self._weight = sum(clause.weight for clause in self._clauses)
 
     @property
     def is_searchable(self) -> bool:
-        return self._weight >= 1
+        return self._weight > ORDINARY
 
     def notes(self, hits: Iterable[Hit], backend: str, confident_score: float | None) -> list[Note]:
-        """A note must share one telling word with a short prompt, two with a longer; a high score counts as one."""
-        needed = 1 if self._weight <= SHORT_PROMPT_WEIGHT else 2
+        """The longer the prompt, the more a note must share with it. A high score counts as one word."""
+        needed = min(max(LEAST_SHARED, SHARE_OF_PROMPT * self._weight), MOST_NEEDED, self._weight)
         notes = []
-        for _, hit in zip(range(MOST_READ), hits, strict=False):
+        for hit in islice(hits, MOST_READ):
             text = clean(hit.text)[:READ_CHARACTERS].strip()
             found = terms(text)
             known = {*found, *implied(found)}

@@ -6,6 +6,7 @@ The labels are the registry's own. A prompt that matches none stays on this mach
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 
 SHORTEST_PROMPT = 8
 LONGEST_FOLLOW_UP = 80
@@ -20,26 +21,28 @@ def _terms(**labelled: str) -> Mapping[str, frozenset[str]]:
 # In each table the first label that matches comes first.
 REASONS = _terms(
     external_service="""
-        auth0 aws azure buildkite circleci cloudflare datadog firebase fly-io gcp github-actions gitlab-ci heroku
-        jenkins mcp-server mpp netlify paypal sendgrid sentry shopify stripe supabase twilio vercel x402
-        anthropic-api anthropic-sdk claude-api claude-sdk gemini-api openai-api openai-sdk mongodb-atlas""",
+        auth0 aws azure buildkite circleci cloudflare datadog firebase fly-io gcp github-actions
+        gitlab-ci heroku jenkins mcp-server mpp netlify paypal sendgrid sentry shopify stripe supabase
+        twilio vercel x402 anthropic-api anthropic-sdk claude-api claude-sdk gemini-api openai-api
+        openai-sdk mongodb-atlas""",
     tool_or_framework="""
-        angular bullmq cypress django docker dockerfile drizzle esbuild fastapi flask graphql helm jest kafka
-        kubernetes laravel mongodb next-js nextjs node-js nodejs npm playwright pnpm postgres postgresql prisma
-        react redis sqlalchemy svelte terraform turbopack typescript vite vitest vue webpack""",
+        angular bullmq cypress django docker dockerfile drizzle esbuild fastapi flask graphql helm jest
+        kafka kubernetes laravel mongodb next-js nextjs node-js nodejs npm playwright pnpm postgres
+        postgresql prisma react redis sqlalchemy svelte terraform turbopack typescript vite vitest vue
+        webpack""",
     workflow_shape="""
-        backfill build-error build-failure ci deploy deploying deployment migrate migrating migration monitoring
-        observability pipeline provision release rollback roll-back schema-upgrade""",
+        backfill build-error build-failure ci deploy deploying deployment migrate migrating migration
+        monitoring observability pipeline provision release rollback roll-back schema-upgrade""",
     ui_or_dashboard_work="""
-        a11y accessibility css dashboard frontend front-end layout modal navbar popover redesign responsive sidebar
-        tailwind tooltip ui usability ux""",
+        a11y accessibility css dashboard frontend front-end layout modal navbar popover redesign
+        responsive sidebar tailwind tooltip ui usability ux""",
     third_party_integration="configure integrate integrating integration oauth set-up setup webhook",
 )
 DOMAINS = _terms(
     mpp="mpp x402",
     agent_commerce="billing checkout payment paypal stripe",
     web_ui_qa="a11y accessibility css cypress dashboard frontend layout modal playwright responsive ui ux",
-    deployment="ci deploy deploying deployment docker github-actions heroku kubernetes netlify rollback vercel",
+    deployment="ci deploy deploying deployment docker github-actions heroku netlify rollback vercel",
     database="backfill database drizzle migration mongodb postgres postgresql prisma redis schema sql",
     mcp="mcp",
 )
@@ -81,7 +84,7 @@ def classify(prompt: str) -> Task | None:
         return None
     words = WORD.findall(text)
     terms = {*words, *(word.removesuffix("s") for word in words)}
-    terms.update(map("-".join, zip(words, words[1:], strict=False)))
+    terms.update(map("-".join, pairwise(words)))
     reasons = [label for label, known in REASONS.items() if known & terms]
     if not reasons:
         return None

@@ -32,7 +32,7 @@ def open_a_match(found: Sequence[Match], query_id: str, organisation_only: bool,
 
 def query_yourself(client_context: Json, spell: Spell) -> str:
     return (
-        f"If the task in hand involves a service, framework or deployment, first call {spell('query_skills')} "
+        f"If the task involves a service, framework or deployment, first call {spell('query_skills')} "
         f"with a general summary of it and client_context {json.dumps(client_context)}. {NO_OTHER_ROUTE}"
     )
 
