@@ -12,7 +12,7 @@ from rembric_hooks.settings import Settings
 from rembric_installer import files
 from rembric_installer.hosts.includes import through_includes
 from rembric_installer.hosts.manifest import Host
-from rembric_installer.hosts.places import Context, Places, current_places
+from rembric_installer.hosts.places import Places, current_places
 from rembric_installer.hosts.wanted import wanted, wanted_in_project
 from rembric_installer.machine import Machine
 from rembric_installer.receipt import FileRecord, HostRecord, Receipt
@@ -71,19 +71,19 @@ def plan_host(
 
 
 def recognised_record(machine: Machine, settings: Settings, host: Host) -> HostRecord | None:
-    contexts = (current_places(host, machine).context,)
-    found = recognise(_wants(machine, settings, Request(Action.INSTALL, [host]), host, contexts))
-    return HostRecord(__version__, contexts, found) if found else None
+    places = current_places(host, machine)
+    found = recognise(_wants(machine, settings, Request(Action.INSTALL, [host]), host, [places]))
+    return HostRecord(__version__, (places.context,), found) if found else None
 
 
 def _plan(
     machine: Machine, settings: Settings, request: Request, host: Host, previous: HostRecord | None
 ) -> HostPlan:
     removing = request.action is Action.UNINSTALL
-    contexts = () if request.project else _contexts(machine, host, previous, request.action)
+    homes = [] if request.project else _homes(machine, host, previous, request.action)
     recorded = dict(previous.files) if previous else {}
     try:
-        wants = _wants(machine, settings, request, host, contexts)
+        wants = _wants(machine, settings, request, host, homes)
     except RembricError:
         if not (removing and previous):  # The receipt is enough to uninstall by.
             raise
@@ -108,28 +108,31 @@ def _plan(
     changes = [outcome.change for outcome in outcomes.values() if outcome.change]
     _check(changes)
     kept = {path: outcome.record for path, outcome in outcomes.items() if outcome.record}
+    contexts = tuple(places.context for places in homes)
     record = HostRecord("" if removing else __version__, contexts, kept) if kept else None
     return HostPlan(host, previous, record, changes, conflicts)
 
 
-def _contexts(
-    machine: Machine, host: Host, previous: HostRecord | None, action: Action
-) -> tuple[Context, ...]:
+def homes_of(machine: Machine, host: Host, record: HostRecord | None, current: Places) -> dict[str, Places]:
+    """The homes of the host that we installed into, and that are still there."""
+    contexts = record.contexts if record else ()
+    remembered = (current if each == current.context else Places(host, machine, each) for each in contexts)
+    return {places.home: places for places in remembered if os.path.isdir(places.home)}
+
+
+def _homes(machine: Machine, host: Host, previous: HostRecord | None, action: Action) -> list[Places]:
     """People keep several homes for one host. An install adds the present one, and the others stay ours."""
     current = current_places(host, machine)
-    remembered = [Places(host, machine, context) for context in (previous.contexts if previous else ())]
-    homes = {places.home: places.context for places in remembered if os.path.isdir(places.home)}
+    homes = homes_of(machine, host, previous, current)
     if action is Action.INSTALL or not homes:
-        homes[current.home] = current.context
-    return tuple(homes.values())
+        homes[current.home] = current
+    return list(homes.values())
 
 
-def _wants(
-    machine: Machine, settings: Settings, request: Request, host: Host, contexts: Iterable[Context]
-) -> Wants:
+def _wants(machine: Machine, settings: Settings, request: Request, host: Host, homes: list[Places]) -> Wants:
     listed = wanted_in_project(host, request.project, settings) if request.project else []
-    for context in contexts:
-        listed += wanted(host, machine, Places(host, machine, context), settings)
+    for places in homes:
+        listed += wanted(host, machine, places, settings)
     wants: Wants = {}
     spellings: dict[str, str] = {}  # Two paths may lead to one file, as when profiles link to a common one.
     for want in (*listed, *request.extra.get(host.name, ())):

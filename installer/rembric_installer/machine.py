@@ -26,9 +26,8 @@ class Machine(NamedTuple):
 
     def short(self, path: Path | str) -> str:
         """The path with ``~`` for the home folder."""
-        if not Path(path).is_relative_to(self.home):
-            return str(path)
-        return f"~/{Path(path).relative_to(self.home).as_posix()}"
+        inside = str(path).removeprefix(os.path.join(self.home, ""))
+        return str(path) if inside == str(path) else "~/" + inside.replace(os.sep, "/")
 
 
 def this_machine(environ: Mapping[str, str] = os.environ, platform: str = sys.platform) -> Machine:

@@ -3,7 +3,7 @@
 from rembric_hooks import __version__
 from rembric_hooks.events import Json
 from rembric_hooks.settings import Settings
-from rembric_installer.host_plan import Action, HostPlan, Request
+from rembric_installer.host_plan import Action, HostPlan, Request, homes_of
 from rembric_installer.hosts.detect import detect
 from rembric_installer.hosts.manifest import Host
 from rembric_installer.hosts.places import Places, current_places
@@ -57,8 +57,6 @@ def _action(plan: Plan, planned: HostPlan | None, places: Places) -> str:
         return "ahead"
     if planned.error:
         return "unknown"
-    if all(
-        Places(planned.host, plan.machine, each).home != places.home for each in planned.previous.contexts
-    ):
+    if places.home not in homes_of(plan.machine, planned.host, planned.previous, places):
         return "install"
     return "update" if planned.changes or plan.runtime or planned.previous.version != __version__ else "none"

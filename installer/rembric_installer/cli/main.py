@@ -1,5 +1,7 @@
 """The entry point, and the one place where errors become messages and exit codes."""
 
+import atexit
+import gc
 import os
 import sys
 from importlib import import_module
@@ -15,6 +17,7 @@ INTERRUPTED = 130
 def main(arguments: list[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    atexit.register(gc.freeze)  # Collecting garbage on the way out takes a tenth of a --status.
     try:
         code = _run(arguments)
         sys.stdout.flush()

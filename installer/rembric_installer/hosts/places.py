@@ -42,7 +42,7 @@ class Places:
         self.context = context
         self.user_home = str(machine.home)
         self.paths = {name: [self._tilde(value)] for name, value in context.items()}
-        self.paths["data"] = [str(machine.folders.data)]
+        self.paths |= {"data": [str(machine.folders.data)], "user_home": [self.user_home]}
         for name, rule in (_base_places(machine.platform) | host.manifest["places"]).items():
             self.paths[name] = self._place(rule)
 
@@ -63,7 +63,7 @@ class Places:
         return [os.path.abspath(path) for pattern in patterns for path in sorted(glob.glob(pattern))]
 
     def _filled(self, templates: str | list[str], escape: Callable[[str], str], more: Json) -> list[str]:
-        known = self.paths | {name: [value] for name, value in more.items()} | {"user_home": [self.user_home]}
+        known = self.paths | {name: [value] for name, value in more.items()}
         filled = []
         for template in [templates] if isinstance(templates, str) else templates:
             template = "<user_home>" + template[1:] if template.startswith("~") else template
