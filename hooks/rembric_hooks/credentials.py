@@ -178,7 +178,9 @@ def _child_environ(record: Json, environ: Mapping[str, str]) -> dict[str, str]:
     # The PATH that the command was checked with comes first: a host's may lead into the repository.
     path = os.pathsep.join(filter(None, (saved.get("PATH"), environ.get("PATH")))) or os.defpath
     windows = {"SYSTEMROOT": os.environ["SYSTEMROOT"]} if "SYSTEMROOT" in os.environ else {}
-    return windows | saved | dict(environ) | {"PATH": path}
+    # Chromium, and so the editors built on it, hand down a bus address of "disabled:" when they have none.
+    live = {name: value for name, value in environ.items() if value != "disabled:"}
+    return windows | saved | live | {"PATH": path}
 
 
 def _run(command: str | list[str], name: str, environ: dict[str, str], stdin: str, seconds: float) -> str:

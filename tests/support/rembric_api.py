@@ -1,4 +1,4 @@
-"""The state and HTTP routes of the stand-in Rembric server. ``seed`` is the oldest version, ``new`` the latest."""
+"""The stand-in Rembric server's state and routes. ``seed`` is the oldest version, ``new`` the latest."""
 
 import json
 import re

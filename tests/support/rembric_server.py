@@ -1,4 +1,4 @@
-"""A strict stand-in for the Rembric server, written from its published source: no real one can be installed."""
+"""A strict stand-in for the Rembric server, which itself ships only as a container image."""
 
 import asyncio
 import json
@@ -31,8 +31,8 @@ class Seen:
 class RembricServer(RembricState):
     """Use as a context manager. ``stop`` closes the port, and ``start`` opens it again with the data kept.
 
-    ``fault`` is ``hang``, ``reset`` (before acting), ``lose`` (act, then reset), ``429``, ``500``, a URL to
-    redirect to, or a function that picks one of these for each ``Seen``.
+    ``fault`` is ``hang``, ``pause`` (answer when lifted), ``reset``, ``lose`` (act, then reset), ``429``,
+    ``500``, a URL to redirect to, or a function that picks one of these for each ``Seen``.
     """
 
     def __init__(self, mode="new", token=TOKEN):
@@ -100,7 +100,8 @@ class RembricServer(RembricState):
         except ClientDisconnect:
             return
         self.requests.append(seen)
-        fault = self.fault(seen) if callable(self.fault) else self.fault
+        while (fault := self.fault(seen) if callable(self.fault) else self.fault) == "pause":
+            await asyncio.sleep(0.01)
         if fault == "hang":
             while self.fault:
                 await asyncio.sleep(0.05)

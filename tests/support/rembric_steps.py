@@ -41,7 +41,7 @@ def next_notice(sandbox, folder, **options):
 
 
 def recalled(sandbox, folder, prompt, text):
-    """Prompts until the text is injected, since a busy machine can miss the deadline. Returns that context."""
+    """The first context that holds the text; a busy machine can miss the deadline for a few."""
 
     def attempt():
         for mark in sandbox.folders.state.glob("down/*"):

@@ -23,6 +23,7 @@ LONGEST_WAIT_SECONDS = 120.0
 LONGEST_DEMAND_SECONDS = 3600.0
 PASS_SECONDS = 2.0
 STRIKES = 8
+REFUSED_KEPT_SECONDS = 30 * 86400
 
 NEXT_ITEM = """
     SELECT * FROM outbox WHERE destination = :destination AND refusal = '' AND id > :after AND NOT EXISTS (
@@ -85,6 +86,8 @@ def _deliver(store: Store, folders: Folders, row: sqlite3.Row, send: Callable[[I
         with store.transaction():
             struck_out = isinstance(error, HoldStreamError) and _strike(store, row) >= STRIKES
             if struck_out or isinstance(error, RefusedError):
+                forgotten = time.time() - REFUSED_KEPT_SECONDS
+                store.execute("DELETE FROM outbox WHERE refusal != '' AND queued_at < ?", (forgotten,))
                 store.execute("UPDATE outbox SET refusal = ? WHERE id = ?", (str(error), row["id"]))
                 log_problem(folders, "refused", f"{item.destination} refused a {item.kind}: {error}")
             else:

@@ -11,7 +11,7 @@ from rembric_hooks.privacy import shorten
 
 PROMPT_CHARACTERS = 700
 ANSWER_CHARACTERS = 1500
-COMPACTION_UNITS = 5000
+COMPACTION_UNITS = 4000  # leaves room for the headline and the longest turn
 LATEST_UNITS = 230
 FILES_UNITS = 800
 MOST_TURNS = 40

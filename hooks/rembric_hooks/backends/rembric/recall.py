@@ -3,8 +3,8 @@
 import json
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from datetime import datetime
 from typing import TYPE_CHECKING
 
@@ -30,6 +30,7 @@ FRESH_SECONDS = 900
 MOST_CLIENTS = 4
 MOST_SESSIONS = 2
 MOST_ROWS = 20
+CONTEXT = {"sessions": 6}  # some will have no summary yet
 RESULTS = 5
 HINTED_CHARACTERS = 500
 NOTE_CHARACTERS = 600
@@ -41,9 +42,6 @@ class Recall:
         self._briefs = Facts(api.services.store, "brief")
         self._clients: list[Client] = []  # the latest used last
         self._lock = threading.Lock()
-
-    def _is_down(self, server: Server, slug: str) -> bool:
-        return self._api.breaker(server).is_down or self._breaker(server, slug).is_down
 
     def brief(self, server: Server, slug: str, session_id: str, *, wait: bool) -> list[Note] | None:
         """An old one will do only when no other can be had."""
@@ -58,58 +56,60 @@ class Recall:
         return [Note(**note) for note in sessions[:MOST_SESSIONS] + saved["memories"]]
 
     def refresh_brief(self, server: Server, slug: str, seconds: float) -> None:
-        if not self._is_down(server, slug):
-            with self._attempt(server, slug):
-                context = self._call(
-                    server, slug, "memory.context", {"sessions": 6}, time.monotonic() + seconds
-                )
-                self._briefs.put((server.url, slug), _brief(context))
+        def fetch() -> None:
+            context = self._call(server, slug, "memory.context", CONTEXT, time.monotonic() + seconds)
+            self._briefs.put((server.url, slug), _brief(context))
+
+        self._unless_down(server, f"{slug} brief", fetch)
 
     def recall(self, server: Server, slug: str, session_id: str, prompt: str) -> list[Note]:
         from rembric_hooks.backends.relevance import Hit, Topic
 
+        topic = Topic(prompt)
         notes: list[Note] = []
-        if self._is_down(server, slug) or not (topic := Topic(prompt)).is_searchable:
-            return notes
-        deadline, query = time.monotonic() + LIVE_SECONDS, {"query": topic.query, "limit": RESULTS}
-        with self._attempt(server, slug):
+
+        def search() -> None:
+            deadline, query = time.monotonic() + LIVE_SECONDS, {"query": topic.query, "limit": RESULTS}
             found = self._api.post_if_offered(server, f"{slug}/memory/recall", query, LIVE_SECONDS)
             if found is None:
                 found = self._call(server, slug, "memory.search", query, deadline)
-            hits = (
-                Hit(_text(row, "snippet", "content"), _word(row, "id")) for row in objects(found, "memories")
-            )
-            notes += topic.notes(hits, "Rembric", None)
+            rows = objects(found, "memories")
+            hits = (Hit(_text(row, "snippet", "content"), _word(row, "id")) for row in rows)
+            notes.extend(topic.notes(hits, "Rembric", None))
             path, body = f"{slug}/sessions/{session_id}/recall-hints", {"prompt": prompt[:HINTED_CHARACTERS]}
             if (left := deadline - time.monotonic()) > LIVE_SECONDS / 4:
                 with suppress(ApiError):  # the session's registration may still be on its way
-                    notes += server_lines(
-                        self._api.post_if_offered(server, path, body, left) or {}, "mentioned"
-                    )
+                    hints = self._api.post_if_offered(server, path, body, left)
+                    notes.extend(server_lines(hints or {}, "mentioned"))
+
+        if topic.is_searchable:
+            self._unless_down(server, f"{slug} recall", search)
         return notes
 
     def close(self) -> None:
         for client in self._clients:
             client.close()
 
-    def _breaker(self, server: Server, slug: str) -> Breaker:
-        """Apart from the server's own, since searching may hang while sessions are still taken."""
-        return Breaker(self._api.services.folders, f"{server.url} {slug}")
-
-    @contextmanager
-    def _attempt(self, server: Server, slug: str) -> Iterator[None]:
+    def _unless_down(self, server: Server, subject: str, work: Callable[[], None]) -> None:
+        """Each subject has its own breaker too, since a search may hang while sessions are taken."""
+        folders = self._api.services.folders
+        whole, own = self._api.breaker(server), Breaker(folders, f"{server.url} {subject}")
+        if whole.is_down or own.is_down:
+            return
         try:
-            yield
+            work()
+            own.succeeded()
         except AccessError:
-            pass  # nobody waited, and the user is told by the sender
+            pass  # nobody waited, and the user is told when sessions cannot be sent
         except RembricError as error:
-            if isinstance(error, ConnectError) or getattr(error, "kind", "") == "unreachable":
-                self._api.breaker(server).failed()
-            elif "project_not_found" not in str(error):
-                self._breaker(server, slug).failed()
-            log_problem(self._api.services.folders, "recall", f"{server.url}: {error}")
-        else:
-            self._breaker(server, slug).succeeded()
+            kind = error.kind if isinstance(error, UpstreamError) else ""
+            if kind in ("unreachable", "timeout"):
+                whole.failed()
+            if not (
+                isinstance(error, ConnectError) or kind == "unreachable" or "project_not_found" in str(error)
+            ):
+                own.failed()
+            log_problem(folders, "recall", f"{server.url}: {error}")
 
     def _call(self, server: Server, slug: str, tool: str, arguments: Json, deadline: float) -> Json:
         from rembric_hooks.mcp.client import Client
