@@ -32,6 +32,7 @@ class Run:
 class Host:
     name: str  # as ``--host`` takes it
     binary: str
+    writing_tool: tuple[str, str, str]  # its name, and its arguments for the path and the text
 
     def __init__(self, sandbox):
         self.sandbox = sandbox
@@ -50,6 +51,11 @@ class Host:
     def call(self, tool, server="rembric", **arguments):
         """The step with which this host's model calls an MCP tool."""
         return Step(tool=tool, arguments=arguments)
+
+    def write(self, file, **options):
+        """The step that creates a file with this host's own tool."""
+        tool, path, text = self.writing_tool
+        return Step(tool=tool, arguments={path: str(file), text: "x"}, **options)
 
     def run(self, *arguments, env=None, **options):
         """Run the host's own command line."""
@@ -76,6 +82,7 @@ class Host:
 
 class Claude(Host):
     name = binary = "claude"
+    writing_tool = "Write", "file_path", "content"
 
     def environ(self, url):
         return {
@@ -86,7 +93,7 @@ class Claude(Host):
         }
 
     def arguments(self, prompt, url, resume):
-        return ["-p", prompt, *["--continue"] * resume]
+        return ["-p", prompt, "--allowedTools=Write", *["--continue"] * resume]
 
 
 class Codex(Host):
@@ -101,10 +108,16 @@ class Codex(Host):
             "model_providers.scripted.name": "scripted",
             "model_providers.scripted.base_url": f"{url}/v1",
             "model_providers.scripted.wire_api": "responses",
+            "model_auto_compact_token_limit": 50_000,
+            "sandbox_mode": "workspace-write",
             "analytics.enabled": False,
         }
         options = [f"--config={key}={json.dumps(value)}" for key, value in settings.items()]
         return ["exec", *["resume", "--last"] * resume, "--skip-git-repo-check", *options, prompt]
+
+    def write(self, file, **options):
+        patch = f"*** Begin Patch\n*** Add File: {file}\n+x\n*** End Patch"
+        return Step(tool="exec_command", arguments={"cmd": f"apply_patch <<'END'\n{patch}\nEND"}, **options)
 
     def hooks(self):
         """What ``/hooks`` lists: each has ``key``, ``command``, ``currentHash`` and ``trustStatus``."""
@@ -125,6 +138,7 @@ class Copilot(Host):
     """Copilot CLI is the harness that VS Code runs."""
 
     name, binary = "vscode", "copilot"
+    writing_tool = "create", "path", "file_text"
 
     def environ(self, url):
         return {"COPILOT_OFFLINE": "true", "COPILOT_MODEL": MODEL, "COPILOT_PROVIDER_BASE_URL": f"{url}/v1"}
@@ -135,6 +149,7 @@ class Copilot(Host):
 
 class Opencode(Host):
     name = binary = "opencode"
+    writing_tool = "write", "filePath", "content"
 
     def environ(self, url):
         provider = {
@@ -157,6 +172,7 @@ class Opencode(Host):
 
 class Hermes(Host):
     name = binary = "hermes"
+    writing_tool = "write_file", "path", "content"
 
     def configure(self):
         self.write_config(
@@ -183,6 +199,7 @@ class OpenClaw(Host):
     """It runs in the home folder, as its gateway does; only its config says where the agent works."""
 
     name = binary = "openclaw"
+    writing_tool = "write", "path", "content"
     sessions = 0
 
     def configure(self):

@@ -34,7 +34,7 @@ class ModelRequest:
 
     @property
     def tools(self):
-        return list(offered_tools(self.body))
+        return [f"{space}__{name}" if space else name for name, space in offered_tools(self.body).items()]
 
     @property
     def text(self):

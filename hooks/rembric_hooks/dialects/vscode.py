@@ -20,7 +20,7 @@ class VSCodeDialect(Dialect):
     tools_hint = "Your tool list may spell them with mcp_ in front and _ for -."
 
     def tool_name(self, server: str, tool: str) -> str:
-        return f"{server}-{tool.replace('.', '_')}"
+        return f"{server}-{tool.replace('.', '-')}"
 
     def calls(self, call: ToolCall, server: str, tool: str) -> bool:
         local = f"mcp_{server[:LOCAL_SERVER_CHARACTERS]}_{tool}"

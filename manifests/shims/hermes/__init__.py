@@ -66,7 +66,7 @@ def _session_end(session_id, **_):
 
 
 def _still_stands(brief, history):
-    """Hermes replays what was added to earlier prompts. One that outlived a compaction loses its old brief."""
+    """Hermes replays what was added to earlier prompts. An older brief that a compaction kept is removed."""
     stands = False
     for message in history:
         sent = _text(message.get("api_content"))
