@@ -1,4 +1,5 @@
 import json
+import shutil
 import socket
 from pathlib import Path
 
@@ -195,6 +196,17 @@ def test_a_refused_token_is_tried_once_and_shown_nowhere_and_a_new_one_works(san
             connect_with_token(sandbox, server.url, "the-right-token")
             assert host.text("echo", text="in") == "in"
     assert TOKEN.encode() not in host.printed + host.stderr + arguments + state
+
+
+def test_a_server_that_outlives_its_runtime_asks_for_a_restart(sandbox, shop, server):
+    use_backend(sandbox, "local")
+    sandbox.run("rembric-install", "--host", "claude")
+    with McpHost(sandbox, shop, command=[sandbox.folders.launchers / "rembric-mcp"]) as host:
+        use_backend(sandbox, url=server.url)
+        assert "the backend has changed" in host.failure("echo")["message"]
+        use_backend(sandbox, "local")
+        shutil.rmtree(sandbox.folders.data / "runtime")
+        assert "updated or removed" in host.failure("memory.save", content="x")["message"]
 
 
 def test_a_redirect_is_not_followed(sandbox, shop):

@@ -64,9 +64,7 @@ def build(events):
             await context.session.send_tool_list_changed()
         return "grown"
 
-    @server.tool(name="memory.doctor")
-    def doctor() -> str:
-        return "The server is well."
+    server.add_tool(lambda: "The server is well.", name="memory.doctor")
 
     @server.resource("notes://first")
     def first() -> str:

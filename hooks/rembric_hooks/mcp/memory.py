@@ -121,7 +121,8 @@ class MemoryTools:
             if ids and not found:
                 raise _not_found()
         else:
-            where = Filter(self._project, since=_time(arguments, "from"), until=_time(arguments, "to"))
+            since, until = _time(arguments, "from"), _time(arguments, "to")
+            where = Filter(self._project, kind=Kind.SAVED, since=since, until=until)
             total = memories.count_memories(self._store, where)
             found = memories.list_memories(self._store, where, limit=end - start, offset=start)
         missing = [each for each in ids if all(memory.id != each for memory in found)]

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from importlib.util import find_spec
 
 from rembric_hooks.errors import RembricError
 from rembric_hooks.events import Json
@@ -54,13 +55,12 @@ class Relay(Provider):
 
     def tools(self, caller: Caller, *, patient: bool = False) -> list[Json]:
         known = self._catalog.known
-        # A list confirmed today is given at once, and checked afterwards.
-        wait = (
-            0 if known.get("day") == _today() else GLANCE_SECONDS if "tools" in known else FIRST_LIST_SECONDS
-        )
-        self.settled = not caller.project.off_because and _give(
-            LIST_SECONDS if patient else wait, lambda: self._list(caller)
-        )
+        wait = GLANCE_SECONDS if "tools" in known else FIRST_LIST_SECONDS
+        if patient:
+            wait = LIST_SECONDS
+        elif known.get("day") == _today():
+            wait = 0  # a list confirmed today is given at once, and checked afterwards
+        self.settled = not caller.project.off_because and _give(wait, lambda: self._list(caller))
         return objects(self._catalog.known, "tools")
 
     def request(self, caller: Caller, method: str, params: Json, call: Call) -> Json:
@@ -117,6 +117,10 @@ class Relay(Provider):
         if target is None:
             return None
         if isinstance(target, Remote):
+            if not find_spec("httpx"):  # a runtime has it only if it was built for such a backend
+                raise RembricError(
+                    "the backend has changed: run rembric-install --update, and restart the agent"
+                )
             call.headers = dict(target.headers)
             target = replace(target, headers={})
         with self._lock:

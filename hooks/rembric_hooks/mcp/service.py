@@ -18,6 +18,7 @@ from rembric_hooks.mcp.setup import MEMORY_SERVER, Setup
 from rembric_hooks.mcp.tools import DOCTOR
 from rembric_hooks.mcp.transport import Call, in_background
 from rembric_hooks.mcp.upstream import Caller
+from rembric_hooks.runtime import PACKAGE
 from rembric_hooks.settings import ProjectSettings, load_settings
 
 WATCH_SECONDS = 1.0
@@ -83,6 +84,8 @@ class Service:
 
     def report(self, error: Exception) -> str:
         """The message for the host. An unexpected fault is logged as well."""
+        if not PACKAGE.exists():
+            return "rembric-install was updated or removed after this server started; restart the agent"
         if isinstance(error, RembricError):
             return str(error)
         from rembric_hooks.problems import log_bug

@@ -109,7 +109,7 @@ LOCAL_TOOLS = [
     ),
     _tool(
         "get_batch",
-        "Read whole memories, by their ids or by when they were made.",
+        "Read whole entries by their ids, or the memories saved in a period.",
         {
             "ids": _texts("From a search or from recalled notes", 200),
             "from": _text("In place of ids: an ISO 8601 date or time"),
