@@ -11,6 +11,7 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import urlsplit
 
@@ -29,6 +30,8 @@ from rembric_hooks.responses import (
 from rembric_hooks.urls import check_url, is_loopback, is_private, proxy_for
 
 if TYPE_CHECKING:
+    import ssl
+
     import httpx
 
 IDLE_LINES = 8
@@ -43,6 +46,22 @@ class _Route:
     certificate_folder: str
 
 
+@cache
+def _trust(certificate_file: str, certificate_folder: str) -> "ssl.SSLContext":
+    """The system's authorities and those named. Shared, since each copy takes a megabyte."""
+    import ssl
+
+    import truststore
+
+    context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    if certificate_file or certificate_folder:
+        try:
+            context.load_verify_locations(certificate_file or None, certificate_folder or None)
+        except OSError as error:
+            raise ConnectError(f"SSL_CERT_FILE or SSL_CERT_DIR cannot be read: {error}") from None
+    return context
+
+
 class _Line:
     """One connection. It has a transport to itself, so that we know which socket to cut."""
 
@@ -52,18 +71,10 @@ class _Line:
 
         import httpx
 
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         if route.scheme == "https" or route.proxy.startswith("https:"):
-            import truststore
-
-            context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-            if route.certificate_file or route.certificate_folder:
-                try:
-                    context.load_verify_locations(
-                        route.certificate_file or None, route.certificate_folder or None
-                    )
-                except OSError as error:
-                    raise ConnectError(f"SSL_CERT_FILE or SSL_CERT_DIR cannot be read: {error}") from None
+            context = _trust(route.certificate_file, route.certificate_folder)
+        else:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # never used, so it loads no certificate
         try:
             secure = context if route.proxy.startswith("https:") else None
             proxy = httpx.Proxy(route.proxy, ssl_context=secure) if route.proxy else None
@@ -260,6 +271,7 @@ class Exchange:
         if isinstance(error, ImportError):
             cause = f"{error}; run rembric-install --update"
         elif "CERTIFICATE_VERIFY_FAILED" in cause:
+            _trust.cache_clear()  # the user may be about to mend the file
             cause += "; add its authority to the system's certificates, or name that file in SSL_CERT_FILE"
         elif kind == "RemoteProtocolError":  # httpx quotes the bytes at fault, here and below
             cause = "it closed the connection early, or does not speak HTTP"

@@ -1,10 +1,12 @@
-"""Events with the Rembric backend, while its stand-in server is up and while it hangs."""
+"""Events with the Rembric backend, while its stand-in server, on HTTPS, is up and while it hangs."""
 
+import shutil
 import time
 
 from rembric_hooks.lifecycle import stop_workers, worker_pids
 from tests.benchmarks.harness import floor, interleave, peak_mb
 from tests.benchmarks.hooks import OTHER_EVENTS, PAUSE_SECONDS, Rig
+from tests.support.raw_server import make_authority
 from tests.support.rembric_server import RembricServer
 from tests.support.rembric_steps import drained
 
@@ -13,8 +15,9 @@ PROMPT = "UserPromptSubmit"
 
 def run(bench):
     runs = 20 if bench.quick else 100
-    with RembricServer() as server:
-        rig = Rig(bench, 0)
+    rig = Rig(bench, 0)
+    rig.box.environ["SSL_CERT_FILE"] = str(make_authority(rig.box.root)[1])
+    with RembricServer(certificates=rig.box.root) as server:
         (rig.shop / ".rembric").write_text("PROJECT_SLUG=shop\n")
         server.connect(rig.box)
         rig.box.run("rembric-install", "--update")
@@ -47,6 +50,7 @@ def _events(bench, rig, runs, condition, prompt_target):
 def _first_event(bench, rig, runs):
     def alone(step):
         stop_workers(rig.box.folders)
+        shutil.rmtree(rig.box.folders.state / "down", ignore_errors=True)  # or recall would be skipped
         time.sleep(PAUSE_SECONDS)
         return step()
 

@@ -119,7 +119,10 @@ def keychain(sandbox):
 @pytest.mark.real_host
 def test_a_real_keychain_is_reached_from_a_scrubbed_environment(sandbox, server, shop, keychain):
     assert save_token(sandbox.folders, "backend", server.url, TOKEN, sandbox.environ | keychain) == "keychain"
-    whole_session(sandbox, shop, env={"DBUS_SESSION_BUS_ADDRESS": "disabled:"})
+    sandbox.run("rembric-install", "--host", "claude")
+    payload = json.dumps({"session_id": SESSION, "cwd": str(shop)})
+    hook = (sandbox.folders.launchers / "rembric-hook", "claude", "SessionEnd")
+    sandbox.run(*hook, stdin=payload, env={"DBUS_SESSION_BUS_ADDRESS": "disabled:"})
     drained(sandbox)
     assert server.sessions[SESSION].status == "ended" and not files_holding(sandbox, TOKEN)
     record = record_path(sandbox.folders, "backend").read_bytes()

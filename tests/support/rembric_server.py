@@ -35,10 +35,16 @@ class RembricServer(RembricState):
     ``500``, a URL to redirect to, or a function that picks one of these for each ``Seen``.
     """
 
-    def __init__(self, mode="new", token=TOKEN):
+    def __init__(self, mode="new", token=TOKEN, certificates=None):
         super().__init__(mode, token)
         self.token, self.fault, self.retry_after = token, None, 1
         self.requests = []
+        self._tls = {}
+        if certificates:  # a folder that ``make_authority`` has filled
+            self._tls = {
+                "ssl_certfile": certificates / "server.pem",
+                "ssl_keyfile": certificates / "server.key",
+            }
         self._port, self._thread = 0, None
 
     def __enter__(self):
@@ -50,7 +56,7 @@ class RembricServer(RembricState):
 
     @property
     def url(self):
-        return f"http://127.0.0.1:{self._port}"
+        return f"{'https' if self._tls else 'http'}://127.0.0.1:{self._port}"
 
     @property
     def environ(self):
@@ -80,7 +86,7 @@ class RembricServer(RembricState):
             tool_server(self), json_response=self.new, stateless=self.new
         )
         config = uvicorn.Config(
-            self._app, interface="asgi3", lifespan="off", log_config=None, log_level="critical"
+            self._app, interface="asgi3", lifespan="off", log_config=None, log_level="critical", **self._tls
         )
         server = uvicorn.Server(config)
         async with self._mcp.run():
