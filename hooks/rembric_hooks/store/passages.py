@@ -10,10 +10,11 @@ SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[^a-z\s])|(?<=[。！？])|\n")
 SETTLES = re.compile(
     r"""\b(?:decided|decision(?::|\ is)|agreed|settled\ on|from\ now\ on|going\ forward|for\ the\ record
     |we(?:'ll|'re|'ve|\ will|\ are|\ have)?\ (?:chose|picked|us(?:e|ing)|only|moved|switch|no\ longer|keep)
-    |(?:go|going|went|stick|sticking)\ with|let's\ (?:use|standardi|settle|switch)|(?:i|we)\ prefer
+    |(?:go|going|went|stick|sticking)\ with|let's\ (?:use|standardi|settle|switch)|(?:i|we)\ (?:prefer|want\ (?:all|every))
     |remember(?:\ that|\ this|:)|keep\ in\ mind|(?:convention|rule|policy)(?:\ is|:)|decidimos|entschieden
     |(?:must|should|please|we)\ (?:always|never)|do(?:n't|\ not)\ (?:ever|use))
-    |(?:^|[.,;:]\ )(?:always|never(?!\ mind))\b|记住|决定|決め""",
+    |(?:^|[.,;:]\ )(?:always|never(?!\ mind))\b|^use\ [^\n]{1,60}?\b(?:not|instead|rather)\b
+    |记住|决定|決め""",
     re.VERBOSE | re.MULTILINE,
 )
 LEAVES_OPEN = re.compile(

@@ -10,8 +10,8 @@ from rembric_hooks.store.database import Store
 from rembric_hooks.store.query import Clause
 from rembric_hooks.store.records import Filter
 
-# Rarity is judged as if the store also held this many unrelated memories, so it means something in a new one.
-ASSUMED_MEMORIES = 100
+# Rarity is judged as if the store also held so many unrelated ones, so that it means something in a new one.
+ASSUMED_MEMORIES, ASSUMED_DECISIONS = 100, 10
 MOST_PAIRED = 3
 SMALL_SHELF = 8000  # characters; reading them all is quicker than asking the index for each clause
 
@@ -50,7 +50,8 @@ class Matches:
 
     def rarity(self, posting: Posting, standing: str) -> float:
         """From 0 for a term that all memories have, to 1 for one that singles one out among its peers."""
-        return min(posting.surprise / math.log(self._sizes[standing] + ASSUMED_MEMORIES), 1.0)
+        assumed = ASSUMED_MEMORIES if standing == "memories" else ASSUMED_DECISIONS
+        return min(posting.surprise / math.log(self._sizes[standing] + assumed), 1.0)
 
     def _read(self, span: tuple[int, int], *, small: bool) -> None:
         postings = self.postings

@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 from datetime import date
 
-from rembric_hooks.store.passages import sentences
+from rembric_hooks.store.passages import is_question, sentences
 from rembric_hooks.store.periods import find_period
 from rembric_hooks.store.terms import is_unspaced, terms, words
 from rembric_hooks.store.vocabulary import COMMON, ORDINARY, term_of, weight_of
 
 MOST_CLAUSES = 16
 END_LENGTH = 500  # of a long text, this much is read at each end
-FADING = 100  # words from the nearer end, over which a word's claim to be searched for fades
+FADING = 50  # words from the nearer end, over which a word's claim to be searched for fades
 UNTYPED_ENDINGS = ("", "g", "ng", "d", "s", "es", "n", "on", "ion", "t", "nt")
 
 
@@ -35,10 +35,15 @@ class Clause:
 def parse(text: str, *, prefix: bool = False) -> list[Clause]:
     """With ``prefix``, the last word may be unfinished."""
     text = _ends(text)
-    typed = [(word, at) for at, sentence in enumerate(sentences(text)) for word in words(sentence)]
+    parts = sentences(text)
+    typed = [(word, at) for at, sentence in enumerate(parts) for word in words(sentence)]
     found = [(term, word, at) for word, at in typed for term in terms(word)]
-    # A request stands before or after what was pasted, so words near an end are preferred.
-    claims = [_weight(term) - min(at, len(found) - at) / FADING for at, (term, _, _) in enumerate(found)]
+    # A request is a question, or stands before or after what was pasted, so those words are preferred.
+    asks = list(map(is_question, parts))
+    claims = [
+        _weight(term) + asks[sentence] - min(at, len(found) - at) / FADING
+        for at, (term, _, sentence) in enumerate(found)
+    ]
     clauses: dict[str, Clause] = {}
     for position in sorted(range(len(found)), key=claims.__getitem__, reverse=True):
         term, word, sentence = found[position]

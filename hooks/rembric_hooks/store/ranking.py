@@ -1,6 +1,7 @@
 """The one ranking, behind the prompt hook, ``memory.search`` and the commands."""
 
 import json
+import math
 import sqlite3
 import time
 from collections import Counter
@@ -20,12 +21,13 @@ LENGTH_SHARE = 0.2  # BM25's b; its k1 is 1
 NEIGHBOURS = ((-1, 0.5), (1, 0.4), (-2, 0.4), (2, 0.2))  # what a word counts for, so many turns away
 SESSION_SHARE = 0.4
 PHRASE_SCORE = 0.1
-BOOST = 1.4  # each for being a decision, and for a match in the heading
-FILE_BOOST = 1.25
+BOOST = 1.4  # each for being a decision, for a match in the heading, and for naming a file in use
+NEARLY = 0.75  # a later memory that scores this share of an earlier one may have replaced it
 RECENCY_BOOST, RECENCY_SECONDS = 0.1, 30 * 86400
 # The share of their terms that two memories have in common if they are on one subject, or say the same.
 SAME_SUBJECT, DUPLICATE = 0.4, 0.8
 COMPARED = 8
+DECISIONS_READ = 2
 
 
 @dataclass
@@ -45,15 +47,18 @@ class Candidate:
 
     def repeats(self, other: "Candidate") -> bool:
         """Texts that differ in a number, or in a word that was asked for, say different things."""
-        shared = len(self.terms & other.terms)
-        alike = shared > DUPLICATE * (len(self.terms) + len(other.terms) - shared)
-        return alike and self.matched == other.matched and all(map(str.isalpha, self.terms ^ other.terms))
+        return (
+            self.matched == other.matched
+            and self.row["project_id"] == other.row["project_id"]
+            and len(self.terms & other.terms) > DUPLICATE * len(self.terms | other.terms)
+            and all(map(str.isalpha, self.terms ^ other.terms))
+        )
 
     def replaces(self, other: "Candidate") -> bool:
         """Whether this is a later word on the same subject, and answers the query as fully."""
         return (
             self.row["created_at"] > other.row["created_at"]
-            and self.deliberate >= other.deliberate
+            and self.score >= NEARLY * other.score
             and all(each in self.matched for each in other.matched)
             and len(self.terms & other.terms) > SAME_SUBJECT * max(len(other.terms), len(self.terms) / 2)
         )
@@ -86,6 +91,9 @@ class Ranking:
             for step, share in NEIGHBOURS:
                 if (near := address - step) in rough:
                     lifted[near] = max(lifted[near], rough[near] + share * rough[address])
+        # The best few decisions are always read, however much chatter has the same words.
+        told = sorted(self.matches.told.intersection(rough), key=rough.__getitem__, reverse=True)
+        lifted |= dict.fromkeys(told[:DECISIONS_READ], math.inf)
         order.sort(key=lifted.__getitem__, reverse=True)
         for start in range(0, min(most, len(order)), page_size):
             page = map(self._score, self._read(order[start : start + page_size]))
@@ -127,7 +135,7 @@ class Ranking:
         if heading != " " and any(needle in heading for each in candidate.matched for needle in each.needles):
             boost *= BOOST
         if any(name in row["files"] or name in row["content"] for name in self._file_names):
-            boost *= FILE_BOOST
+            boost *= BOOST
         return boost
 
 

@@ -1,5 +1,6 @@
 """What to volunteer for a prompt: the best of the ranking, and only if it is about the same thing."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import islice
@@ -21,7 +22,7 @@ LEAST_EVIDENCE = 0.75
 LEAST_CLOSENESS = 0.65
 OPENING = 120  # in characters of terms: how far a memory takes to name its subject
 PASSING = 0.7  # what a word counts for that it mentions only once, and later
-LENIENCE = 1.2  # each for a memory that is a decision, and for a prompt that is a question
+DECISION_LENIENCE, QUESTION_LENIENCE = 1.2, 1.3
 OTHER_SENTENCES = 0.3  # how much it matters that a memory says nothing on the rest of a prompt
 PARTS = 0.25  # what the further parts of one identifier or path add
 
@@ -48,14 +49,15 @@ def _is_close(candidate: Candidate, matches: Matches, *, asks: bool) -> bool:
     rarity = {each: matches.rarity(each, candidate.standing) for each in matches.postings}
     matched = [each for each in candidate.matched if each.clause.sentence >= 0]
     evidence = _total((each, rarity[each] * _prominence(candidate, each)) for each in matched)
-    if evidence * LENIENCE**candidate.deliberate < LEAST_EVIDENCE:
+    evidence *= (DECISION_LENIENCE if candidate.deliberate else 1) * (QUESTION_LENIENCE if asks else 1)
+    if evidence < LEAST_EVIDENCE:
         return False
     sentences = {each.clause.sentence for each in matched}
     whole = _total(
         (each, rarity[each] * (1 if each.clause.sentence in sentences else OTHER_SENTENCES))
         for each in rarity
     )
-    return bool(evidence / whole**0.5 * LENIENCE ** (candidate.deliberate + asks) >= LEAST_CLOSENESS)
+    return evidence / math.sqrt(whole) >= LEAST_CLOSENESS
 
 
 def _total(shares: Iterable[tuple[Posting, float]]) -> float:

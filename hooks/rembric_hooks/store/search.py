@@ -31,8 +31,8 @@ def search(
     """The best first; with no text, the newest first. With ``prefix``, the last word may be unfinished."""
     where = replace(where, with_user=True)
     clauses = parse(text, prefix=prefix)
-    if not clauses:
-        # Punctuation, or only words like "what's": these are not in the index.
+    if not clauses or len(text.strip()) == 1:
+        # Punctuation, single characters and words like "what's" are not in the index.
         found = list_memories(store, replace(where, containing=text.strip()), limit=limit, offset=offset)
         return [Hit(memory) for memory in found]
     most = max(POSTINGS, 2 * (offset + limit))

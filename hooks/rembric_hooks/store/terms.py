@@ -4,7 +4,7 @@ import re
 import unicodedata
 from itertools import chain
 
-from rembric_hooks.store.vocabulary import STOP_WORDS, implied, term_of  # noqa: F401
+from rembric_hooks.store.vocabulary import STOP_WORDS, term_of
 
 LONGEST_WORD = 100  # anything longer is encoded data
 MOST_CACHED = 30_000

@@ -160,6 +160,3 @@ def _content(prompt: str, answer: str) -> str:
 def _files(files: Sequence[str]) -> tuple[str, ...]:
     length = 0
     return tuple(path for path in dict.fromkeys(files) if (length := length + len(path)) <= FILES_LENGTH)
-
-
-shortened = shorten
