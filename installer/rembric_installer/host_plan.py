@@ -16,7 +16,7 @@ from rembric_installer.hosts.places import Places, current_places
 from rembric_installer.hosts.wanted import wanted, wanted_in_project
 from rembric_installer.machine import Machine
 from rembric_installer.receipt import FileRecord, HostRecord, Receipt
-from rembric_installer.recognise import recognise
+from rembric_installer.recognise import recognise, traces
 from rembric_installer.reconcile import PUBLIC, Outcome, Reconciler
 from rembric_installer.wants import Conflict, Entry, Want, WholeFile
 
@@ -90,6 +90,8 @@ def _plan(
         wants = {}
     if previous is None or removing:
         recorded |= recognise({path: want for path, want in wants.items() if path not in recorded})
+    for places in homes if removing else ():
+        recorded |= traces(host, places)
     if request.action is Action.UPDATE and not recorded:
         raise RembricError(f"not installed; run rembric-install --host {host.name}")
 

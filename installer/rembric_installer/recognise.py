@@ -5,6 +5,8 @@ from contextlib import suppress
 
 from rembric_hooks.errors import RembricError
 from rembric_installer import files
+from rembric_installer.hosts.manifest import Host
+from rembric_installer.hosts.places import Places
 from rembric_installer.receipt import FileRecord
 from rembric_installer.reconcile import parsed
 from rembric_installer.wants import Entry, WholeFile
@@ -24,6 +26,20 @@ def recognise(wants: Mapping[str, WholeFile | list[Entry]]) -> dict[str, FileRec
     values = [entry.value for record in found.values() for entry in record.entries]
     proven = any(not record.entries for record in found.values()) or any(isinstance(v, dict) for v in values)
     return found if proven else {}
+
+
+def traces(host: Host, places: Places) -> dict[str, FileRecord]:
+    """What the host itself noted down about our install, and would go on looking for after an uninstall."""
+    found = {}
+    for section in host.manifest.get("traces", ()):
+        from rembric_installer.merge import lookup
+
+        for path in places.expand(section["file"]):
+            with suppress(RembricError):
+                value = lookup(parsed(path, files.read(path), "json").data, section["keys"])
+                if lookup(value, section["where"]) in places.expand(section["equals"]):
+                    found[path] = FileRecord(entries=(Entry(path, "json", tuple(section["keys"]), value),))
+    return found
 
 
 def _entries(path: str, content: bytes, wanted: Sequence[Entry]) -> FileRecord:

@@ -36,7 +36,7 @@ def result_of(plan: Plan, planned: HostPlan) -> Result:
         if fresh or _hooks_change(planned):
             steps += fill(host.manifest.get("hook_steps", []), places.values())
         if plan.settings.backend.oauth:
-            steps.append(host.manifest["mcp"][0]["sign_in"])
+            steps.append(host.manifest["mcp"][0].get("sign_in", f"Sign in to rembric in {host.title}."))
     return Result(host.name, host.title, status, list(planned.changes), problems, notes, steps)
 
 

@@ -76,7 +76,7 @@ def recover(folders: Folders) -> None:
             ) from error
         _settle(folders, steps, journal["serial"], journal["process"], journal["made"])
         files.remove(journal_path(folders))
-    for leftover in folders.data.glob(files.staging_path("*", "*")):
+    for leftover in folders.data.glob(files.staging_path("*.json", "*")):  # of the journal or the receipt
         files.remove(leftover)
 
 

@@ -157,7 +157,7 @@ def test_settings_keep_what_people_wrote_in_them(sandbox):
 
 @pytest.mark.parametrize("command", ["--status", "--update"])
 def test_a_run_with_nothing_to_do_loads_no_library(sandbox, command):
-    install("--host", SEVEN)
+    sandbox.run("rembric-install", "--host", SEVEN)
     code = (
         f"import sys; from rembric_installer.cli.main import main; main([{command!r}]); print(*sys.modules)"
     )

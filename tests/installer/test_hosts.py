@@ -9,7 +9,12 @@ import pytest
 import yaml
 
 from rembric_hooks.dialects import dialect_for
+from rembric_hooks.settings import Settings
+from rembric_installer.apply import apply_plan
+from rembric_installer.host_plan import Action, Request
+from rembric_installer.hosts.manifest import Host
 from rembric_installer.machine import this_machine
+from rembric_installer.plan import make_plan
 from tests.support.installer import (
     SEVEN,
     hosts_picture,
@@ -21,6 +26,7 @@ from tests.support.installer import (
     put,
     status_of,
 )
+from tests.support.sandbox import REPOSITORY
 
 
 def written(plan):
@@ -62,6 +68,16 @@ def test_a_second_home_of_one_host_is_added_beside_the_first(sandbox):
     assert load(sandbox.home / "work/settings.json") == load(sandbox.home / ".claude/settings.json")
     install("--host", "claude", "--uninstall")
     assert picture(sandbox.home) == {}
+
+
+@pytest.mark.parametrize("ours", [True, False])
+def test_claude_codes_note_of_our_marketplace_goes_but_not_one_added_from_elsewhere(sandbox, ours):
+    install("--host", "claude")
+    location = str(sandbox.folders.data / "marketplace") if ours else "/srv/clone"
+    known = {"team": {"installLocation": "/srv/team"}, "rembric-install": {"installLocation": location}}
+    path = put(sandbox.home / ".claude/plugins/known_marketplaces.json", known)
+    install("--host", "claude", "--uninstall")
+    assert list(load(path)) == (["team"] if ours else list(known))
 
 
 def test_hermes_gets_it_in_the_active_profile(sandbox):
@@ -220,3 +236,16 @@ def test_a_home_of_the_host_that_was_deleted_is_not_made_again(sandbox):
     shutil.rmtree(sandbox.home / "old")
     install("--update")
     assert not any(path.startswith("old") for path in hosts_picture(sandbox))
+
+
+def test_the_worked_manifest_in_the_docs_is_a_whole_host(sandbox):
+    page = (REPOSITORY / "docs/adding-a-host.md").read_text(encoding="utf-8")
+    host = Host("gemini", tomllib.loads(page.split("```toml")[1].split("```")[0]))
+    machine = this_machine()
+    assert apply_plan(make_plan(machine, Settings(), Request(Action.INSTALL, [host]))).succeeds
+    assert load(sandbox.home / ".gemini/settings.json")["mcpServers"]["rembric"]["args"] == [
+        "--host",
+        "gemini",
+    ]
+    assert apply_plan(make_plan(machine, Settings(), Request(Action.UNINSTALL, [host]))).succeeds
+    assert picture(sandbox.home) == {}
