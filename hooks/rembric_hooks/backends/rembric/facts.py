@@ -3,6 +3,7 @@
 import json
 import math
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -35,6 +36,13 @@ class Facts:
     def all_keys(self) -> list[tuple[str, ...]]:
         rows = self.store.query("SELECT key FROM rembric_facts WHERE kind = ?", (self.kind,))
         return [tuple(json.loads(row[0])) for row in rows]
+
+
+def forget_sessions(store: Store, sessions: Iterable[tuple[str, str]]) -> None:
+    """Erase what is held of these sessions, each a host and an id. The cached briefs may quote them."""
+    for session in sessions:
+        Facts(store, "session").drop(session)
+    store.execute("DELETE FROM rembric_facts WHERE kind = 'brief'")
 
 
 def prune(store: Store) -> None:
