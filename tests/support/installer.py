@@ -49,7 +49,7 @@ def plan_for(hosts, action=Action.INSTALL, machine=None, **more):
 
 
 def picture(folder, without=None):
-    """Every path with its mode and its content or link. ``without`` leaves out a folder and those above it."""
+    """Every path with its mode and its content or link. ``without`` omits a folder and those above it."""
     found = {}
     for path in Path(folder).rglob("*"):
         if without and (path.is_relative_to(without) or without.is_relative_to(path)):
