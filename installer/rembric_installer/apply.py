@@ -7,6 +7,7 @@ from pathlib import Path
 from rembric_hooks.errors import RembricError
 from rembric_hooks.folders import Folders
 from rembric_installer import files
+from rembric_installer.connect.connection import save_tokens
 from rembric_installer.host_plan import Action, HostPlan, plan_host
 from rembric_installer.locking import locked
 from rembric_installer.plan import Plan, load_receipt, make_plan
@@ -31,6 +32,7 @@ def apply_plan(plan: Plan, on_host: Callable[[HostPlan], None] = lambda _: None)
         recover(folders)
         if interrupted or load_receipt(plan.machine, plan.settings) != plan.receipt:
             plan = make_plan(plan.machine, plan.settings, plan.request)._replace(updates=plan.updates)
+        notes = [*plan.notes, *_drained(plan)]
         try:
             receipt = _prepare(plan, plan.receipt._replace(folders=(*plan.receipt.folders, *made)))
             done = []
@@ -40,7 +42,22 @@ def apply_plan(plan: Plan, on_host: Callable[[HostPlan], None] = lambda _: None)
                 on_host(host)
         finally:
             _tidy(plan, made)
-    return plan._replace(hosts=done, receipt=receipt)
+    for connection in plan.request.connections:
+        from rembric_installer.connect.aftermath import settle
+
+        notes += settle(plan.machine, connection)
+    return plan._replace(hosts=done, receipt=receipt, notes=notes)
+
+
+def _drained(plan: Plan) -> list[str]:
+    """Nothing sends a server's queue once its last host has gone, or another backend is in force."""
+    staying = set(plan.receipt.installed) - {plan.request.key(host.host) for host in plan.hosts}
+    last_out = plan.request.action is Action.UNINSTALL and not staying
+    if not (last_out or plan.updates.keys() & {("backend", "name"), ("backend", "url")}):
+        return []
+    from rembric_installer.connect.aftermath import drain
+
+    return drain(plan.machine)
 
 
 def _unfinished(plan: Plan) -> bool:
@@ -61,9 +78,10 @@ def _prepare(plan: Plan, receipt: Receipt) -> Receipt:
         receipt = commit(folders, plan.launchers, receipt._replace(runtimes=runtimes))
         for launcher in plan.launchers:
             Path(launcher.path).chmod(launcher.mode)
-    if plan.updates:
-        update_settings(folders, plan.updates)
-    if plan.runtime or plan.updates:
+    updates = {**plan.updates, **save_tokens(plan.machine, plan.request.connections)}
+    if updates:
+        update_settings(folders, updates)
+    if plan.runtime or updates:
         _stop_workers(folders)
         prune_runtimes(folders, receipt.runtimes)
     return receipt

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from enum import StrEnum
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from rembric_hooks import __version__
 from rembric_hooks.errors import RembricError
@@ -19,6 +19,9 @@ from rembric_installer.receipt import FileRecord, HostRecord, Receipt
 from rembric_installer.recognise import recognise, traces
 from rembric_installer.reconcile import PUBLIC, Outcome, Reconciler
 from rembric_installer.wants import Conflict, Entry, Want, WholeFile
+
+if TYPE_CHECKING:
+    from rembric_installer.connect.connection import Connection
 
 Wants = dict[str, WholeFile | list[Entry]]
 
@@ -35,6 +38,7 @@ class Request(NamedTuple):
     force: bool = False  # --yes: overwrite what the user changed, and take over what is not ours
     project: Path | None = None  # the repository, for --scope project
     extra: Mapping[str, Sequence[Want]] = {}  # by host: more than its manifest asks for
+    connections: Sequence["Connection"] = ()  # from ``connect.choice.choose``
 
     def key(self, host: Host) -> str:
         return f"{host.name}@{self.project}" if self.project else host.name
@@ -80,7 +84,7 @@ def _plan(
     machine: Machine, settings: Settings, request: Request, host: Host, previous: HostRecord | None
 ) -> HostPlan:
     removing = request.action is Action.UNINSTALL
-    homes = [] if request.project else _homes(machine, host, previous, request.action)
+    homes = [] if request.project else homes_for(machine, host, previous, request.action)
     recorded = dict(previous.files) if previous else {}
     try:
         wants = _wants(machine, settings, request, host, homes)
@@ -122,7 +126,7 @@ def homes_of(machine: Machine, host: Host, record: HostRecord | None, current: P
     return {places.home: places for places in remembered if os.path.isdir(places.home)}
 
 
-def _homes(machine: Machine, host: Host, previous: HostRecord | None, action: Action) -> list[Places]:
+def homes_for(machine: Machine, host: Host, previous: HostRecord | None, action: Action) -> list[Places]:
     """People keep several homes for one host. An install adds the present one, and the others stay ours."""
     current = current_places(host, machine)
     homes = homes_of(machine, host, previous, current)

@@ -44,10 +44,10 @@ class Merge:
         written = {entry.slot: entry for entry in record.entries}
         for entry in wanted:
             old = written.pop(entry.slot, None)
-            if old and old.held:
+            if old and old.held and entry == old:
                 self.entries.append(old)
             elif entry.kind is Kind.WITHOUT or entry.value is None:
-                self._take_out(entry)
+                self._take_out(entry, old)
             else:
                 self._put(entry, old)
         for old in written.values():
@@ -90,11 +90,13 @@ class Merge:
         self._writes.append((Append if entry.in_list else Put)(entry.keys, entry.value))
         self.entries.append(entry)
 
-    def _take_out(self, entry: Entry) -> None:
+    def _take_out(self, entry: Entry, old: Entry | None) -> None:
         path, present = find(self.data, entry)
         if present is not None:
             self._gone.append(path)
             self.entries.append(entry._replace(replaced=(present,), held=True))
+        elif old:
+            self.entries.append(old)
 
     def _undo(self, old: Entry) -> None:
         path, present = find(self.data, old)

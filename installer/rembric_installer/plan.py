@@ -1,7 +1,7 @@
 """A plan: everything that a run would change. The dry run, the review screen and the real run share it."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -10,8 +10,9 @@ from typing import NamedTuple
 from rembric_hooks import __version__
 from rembric_hooks.errors import RembricError
 from rembric_hooks.settings import Settings, load_settings
+from rembric_installer.connect.upstream import find_upstream, footprints
 from rembric_installer.files import Change
-from rembric_installer.host_plan import Action, HostPlan, Request, plan_host, recognised_record
+from rembric_installer.host_plan import Action, HostPlan, Request, homes_for, plan_host, recognised_record
 from rembric_installer.hosts.detect import detect
 from rembric_installer.hosts.manifest import Host, all_hosts
 from rembric_installer.hosts.places import current_places
@@ -31,10 +32,12 @@ class Plan(NamedTuple):
     updates: Updates  # to the settings file
     runtime: Runtime | None = None  # to build or switch to; None when the one in use will do
     launchers: Sequence[Change] = ()
+    notes: Sequence[str] = ()  # for the user, and about no one host
 
     @property
     def has_work(self) -> bool:
-        return bool(self.updates or self.runtime) or any(host.has_work for host in self.hosts)
+        own = self.updates or self.runtime or self.request.connections
+        return bool(own) or any(host.has_work for host in self.hosts)
 
     @property
     def succeeds(self) -> bool:
@@ -53,12 +56,14 @@ def make_plan(machine: Machine, settings: Settings, request: Request, allow_down
     receipt = load_receipt(machine, settings)
     if request.action is not Action.UNINSTALL and not (request.force or allow_downgrade):
         _refuse_downgrade(receipt)
-    hosts = [plan_host(machine, settings, request, receipt, host) for host in request.hosts]
-    plan = Plan(machine, settings, request, receipt, hosts, {})
+    plan = _with_hosts(Plan(machine, settings, request, receipt, [], {}))
+    hosts, settings = plan.hosts, plan.settings
     if request.action is Action.UNINSTALL or (hosts and all(host.error for host in hosts)):
-        return plan
+        return plan._replace(request=request._replace(connections=()), notes=())
     saved = load_settings(machine.folders)
     plan = plan._replace(updates={} if settings == saved else differences(saved, settings))
+    if plan.request.connections:
+        plan = _with_followers(plan)
     if request.project or not (hosts or receipt.installed):
         return plan
     runtime = wanted_runtime(machine.folders, settings)
@@ -66,6 +71,39 @@ def make_plan(machine: Machine, settings: Settings, request: Request, allow_down
     if launchers or receipt.runtimes[:1] != (runtime.folder.name,) or not runtime.is_intact():
         return plan._replace(runtime=runtime, launchers=launchers)
     return plan
+
+
+def _with_hosts(plan: Plan) -> Plan:
+    """Ours never goes in beside upstream's plugin. Taking that over may change the settings."""
+    machine, settings, request, receipt = plan[:4]
+    found = [
+        (host, places, traces)
+        for host in request.hosts
+        if request.action is not Action.UNINSTALL and not request.project and host.name in footprints()
+        for places in homes_for(machine, host, receipt.hosts.get(host.name), request.action)
+        if (traces := find_upstream(host, places))
+    ]
+    refusals: Mapping[str, str] = {}
+    notes: list[str] = []
+    if found:
+        from rembric_installer.connect.takeover import Finding, take_over
+
+        settings, request, refusals, notes = take_over(
+            machine, settings, request, [*map(Finding._make, found)]
+        )
+    planned = (plan_host(machine, settings, request, receipt, host) for host in request.hosts)
+    hosts = [each.failing(why) if (why := refusals.get(each.host.name)) else each for each in planned]
+    return Plan(machine, settings, request, receipt, hosts, {}, notes=notes)
+
+
+def _with_followers(plan: Plan) -> Plan:
+    """The installed hosts share the backend, so their commands and blocks follow it, named or not."""
+    machine, settings, request, receipt = plan[:4]
+    others = set(receipt.installed) - {request.key(host) for host in request.hosts}
+    hosts = [host for host in all_hosts(machine.platform) if host.name in others and not request.project]
+    followers = [plan_host(machine, settings, Request(Action.UPDATE, hosts), receipt, host) for host in hosts]
+    notices = [notice for each in request.connections for notice in each.notices]
+    return plan._replace(hosts=[*plan.hosts, *followers], notes=[*plan.notes, *notices])
 
 
 def settings_for_install(machine: Machine) -> Settings:

@@ -8,6 +8,7 @@ from rembric_hooks.settings import Settings
 from rembric_installer.apply import apply_plan
 from rembric_installer.cli.output import print_json, say
 from rembric_installer.cli.report import plan_json, print_host, print_own_changes, print_steps
+from rembric_installer.connect.connection import delete_tokens
 from rembric_installer.host_plan import Action, Request
 from rembric_installer.hosts.manifest import host_names, hosts_named
 from rembric_installer.machine import Machine
@@ -17,7 +18,13 @@ from rembric_installer.purge import purge, purgeable
 
 def run(options: Namespace, machine: Machine) -> int:
     settings = settings_for_install(machine)
-    return carry_out(make_plan(machine, settings, request_for(options, machine, settings)), options)
+    request = request_for(options, machine, settings)
+    if options.backend or options.registry:
+        from rembric_installer.cli.connect import connect
+
+        settings, connections = connect(options, machine, settings)
+        request = request._replace(connections=connections)
+    return carry_out(make_plan(machine, settings, request), options)
 
 
 def request_for(options: Namespace, machine: Machine, settings: Settings) -> Request:
@@ -44,6 +51,7 @@ def carry_out(plan: Plan, options: Namespace) -> int:
     if not plan.succeeds:
         doomed = []
     elif doomed and not options.dry_run:
+        plan = plan._replace(notes=[*plan.notes, *delete_tokens(plan.machine)])
         purge(plan.machine.folders, plan.settings)
     if options.json:
         print_json(plan_json(plan, own, options.dry_run) | {"purged": list(map(str, doomed))})
@@ -58,8 +66,13 @@ def carry_out(plan: Plan, options: Namespace) -> int:
 
 def _print_ending(plan: Plan, doomed: list[Path], dry_run: bool) -> None:
     machine = plan.machine
-    if not plan.hosts and not plan.updates:
-        say("Nothing is installed.")
+    for each in plan.request.connections:
+        name = getattr(plan.settings, each.purpose).name
+        say(f"{each.purpose.title()}: {name}{each.url and f', at {each.url}'}", "bold")
+    for note in plan.notes:
+        say(note, "yellow")
+    if not plan.hosts:
+        say("No host is set up yet: add --host all." if plan.request.connections else "Nothing is installed.")
     for path in doomed:
         say(f"{'Would delete' if dry_run else 'Deleted'} {machine.short(path)}")
     store = plan.settings.store_path(machine.folders)

@@ -5,6 +5,7 @@ from typing import NoReturn
 
 from rembric_hooks import __version__
 from rembric_hooks.errors import UsageError
+from rembric_installer.cli import connect_options
 from rembric_installer.hosts.manifest import host_names
 
 ACTIONS = {
@@ -23,6 +24,8 @@ examples:
   rembric-install --host all                 every host found on this machine
   rembric-install --host claude,codex --dry-run
   rembric-install --update
+  rembric-install --backend rembric --url https://memory.example.com --token-stdin
+  rembric-install --backend custom --recall-tool search -- my-server --stdio
   rembric-install --host cursor --uninstall
   rembric-install --status --json
 
@@ -38,7 +41,7 @@ def build_parser(host_choices: list[str] | None = None) -> Parser:
     """``host_choices`` are for completion only: a real value may be a list, or an alias."""
     parser = Parser(
         prog="rembric-install",
-        usage="%(prog)s [--host HOST[,HOST...]|all] [COMMAND] [OPTION...]",
+        usage="%(prog)s [--host HOST[,HOST...]|all] [COMMAND] [OPTION...] [-- SERVER-COMMAND...]",
         description="Give every coding agent on this machine one shared memory.",
         epilog=EXAMPLES,
         formatter_class=RawDescriptionHelpFormatter,
@@ -77,13 +80,14 @@ def build_parser(host_choices: list[str] | None = None) -> Parser:
         help="project: an MCP block in this repository's file",
     )
     options.add_argument("--noninteractive", action="store_true", help="never open the screen")
+    connect_options.add_options(parser)
     return parser
 
 
 def parse_options(arguments: list[str]) -> Namespace:
     """``command`` is None when nothing was asked for; ``host`` holds single names."""
     parser = build_parser()
-    options = parser.parse_args(arguments)
+    options = connect_options.parse(parser, arguments)
     names = [name.strip() for value in options.host for name in value.split(",") if name.strip()]
     if options.host and not names:
         parser.error("--host needs a name")

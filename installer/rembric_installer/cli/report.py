@@ -27,6 +27,9 @@ def plan_json(plan: Plan, own: Sequence[Change], dry_run: bool) -> Json:
         "action": plan.request.action,
         "dry_run": dry_run,
         "changes": changes(own),
+        "backend": plan.settings.backend.name,
+        "registry": plan.settings.registry.name,
+        "notes": list(plan.notes),
         "steps": steps_left(plan),
         "hosts": [result._asdict() | {"changes": changes(result.changes)} for result in results],
     }

@@ -43,7 +43,9 @@ def server_blocks(
         )
     blocks = {SERVER: block}
     if name := registry.get("server"):
-        blocks[name] = _stdio(section, launch([*arguments, "--server", name]), (), registry)
+        blocks[name] = _stdio(
+            section, launch([*arguments, "--server", name]), settings.registry.env_vars, registry
+        )
     return blocks
 
 
