@@ -1,4 +1,4 @@
-"""Cursor cannot be run here. A strict stand-in runs what ``hooks.json`` names, on payloads from Cursor's docs."""
+"""Cursor needs an account, so a strict stand-in runs what ``hooks.json`` names, on documented payloads."""
 
 import json
 

@@ -4,10 +4,12 @@ import json
 
 import pytest
 
+from rembric_hooks.lifecycle import stop_workers
 from rembric_hooks.locations import pin_name
 from tests.support.hosts import DRIVERS, Claude, Codex
 from tests.support.hosts_memory import BRIEF, exchanges, install, memories
 from tests.support.model import Step
+from tests.support.sandbox import Sandbox
 from tests.support.sessions import logged
 
 pytestmark = pytest.mark.real_host
@@ -29,6 +31,14 @@ SUMMARY_REQUESTS = {
     "hermes": "summarization agent",
     "openclaw": "summarization",
 }
+
+
+@pytest.fixture
+def sandbox(sandbox):
+    """Each host quotes and expands the launchers' paths in its own way."""
+    awkward = Sandbox(sandbox.root / "Zoë O'Neil")
+    yield awkward
+    stop_workers(awkward.folders)
 
 
 @pytest.mark.parametrize("name", DRIVERS)

@@ -153,3 +153,29 @@ def test_openclaw_forgets_each_turn_so_the_brief_and_what_is_relevant_are_sent_a
     assert first["appendSystemContext"] == second["appendSystemContext"]
     assert "Zanzibar" in first["prependContext"] and "Zanzibar" in second["prependContext"]
     assert "Zanzibar" not in second["appendSystemContext"] and "Zanzibar" in reset["appendSystemContext"]
+
+
+@pytest.mark.parametrize(
+    ("host", "sent", "typed"),
+    [
+        (
+            "openclaw",
+            'Conversation info: ⟦openclaw:ctx⟧\n```json\n{"sender": "+15550100"}\n```\n\nFirst\n\nSecond',
+            "First\n\nSecond",
+        ),
+        (
+            "openclaw",
+            "Use the following explicitly referenced skills for this request.\n- a\n\nUser request:\n/a b",
+            "/a b",
+        ),
+        (
+            "hermes",
+            '[IMPORTANT: The user has invoked the "a" skill.]\n\nBody\n\n'
+            "The user has provided the following instruction alongside the skill invocation: b",
+            "/a b",
+        ),
+    ],
+)
+def test_only_what_the_user_typed_is_kept_of_a_wrapped_prompt(sandbox, shop, host, sent, typed):
+    sandbox.hook(host, "UserPromptSubmit", shop, prompt=sent)
+    assert exchanges(sandbox, host) == [(typed, "")]

@@ -6,7 +6,9 @@ from rembric_hooks.dialects.base import text_of
 from rembric_hooks.dialects.shim import ShimDialect
 from rembric_hooks.events import Event, EventName, Json, Request
 
-TIME_STAMP = re.compile(r"\[[A-Z][a-z]{2} \d{4}-\d\d-\d\d \d\d:\d\d[^\]\n]{0,40}\] ")
+TIME_STAMP = re.compile(r"^\[[A-Z][a-z]{2} \d{4}-\d\d-\d\d \d\d:\d\d[^\]\n]{0,40}\] ")
+CONTEXT_MARKER = "⟦openclaw:ctx⟧"  # ends the first line of each paragraph about the sender or the channel
+SKILL_OPENING = "Use the following explicitly referenced skills"
 WRAPPER_TOOL = "tool_call"  # reported as well as the tool that it calls
 
 
@@ -15,7 +17,7 @@ class OpenClawDialect(ShimDialect):
     injects = frozenset({EventName.PROMPT})
     forgets_recall = True
     editing_tools = frozenset({"apply_patch", "edit", "write"})
-    tools_hint = 'If they are not in your tool list, use tool_call with {"id": NAME, "args": {...}}.'
+    tools_hint = 'If such a tool is not in your list, use tool_call with {"id": NAME, "args": {...}}.'
 
     def tool_name(self, server: str, tool: str) -> str:
         return f"{server}__{tool.replace('.', '-')}"
@@ -32,5 +34,10 @@ class OpenClawDialect(ShimDialect):
         return super().parse(name, payload, request)
 
     def typed(self, prompt: str) -> str:
-        stamp = TIME_STAMP.match(prompt)
-        return prompt[stamp.end() :] if stamp else prompt
+        """The message without what the gateway wraps it in."""
+        paragraphs = prompt.split("\n\n")
+        prompt = "\n\n".join(
+            each for each in paragraphs if not each.partition("\n")[0].endswith(CONTEXT_MARKER)
+        )
+        prompt = TIME_STAMP.sub("", prompt)
+        return prompt.partition("\nUser request:\n")[2] if prompt.startswith(SKILL_OPENING) else prompt

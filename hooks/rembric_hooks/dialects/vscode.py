@@ -9,6 +9,7 @@ from rembric_hooks.events import Event, EventName, Json, Reply, Request, ToolCal
 from rembric_hooks.transcripts import vscode as transcripts
 
 LOCAL_SERVER_CHARACTERS = 13
+SKILL_OPENING = 'The user explicitly invoked the "'
 # The harness resumes a session without the text that its SessionStart added.
 SOURCES = {"new": "startup", "resume": "reload"}
 
@@ -17,7 +18,7 @@ class VSCodeDialect(Dialect):
     host = agent = "vscode"
     # The harness names these in Claude Code's way when the hook's event name is in PascalCase.
     editing_tools = transcripts.EDITING_TOOLS | {"Edit", "Write"}
-    tools_hint = "Your tool list may spell them with mcp_ in front and _ for -."
+    tools_hint = "Your tool list may spell such names with mcp_ in front and _ for -."
 
     def tool_name(self, server: str, tool: str) -> str:
         return f"{server}-{tool.replace('.', '-')}"
@@ -51,6 +52,14 @@ class VSCodeDialect(Dialect):
     def folder(self, payload: Json, request: Request) -> str:
         """With no folder open there is no ``cwd``, and the hook's own is not a project."""
         return text_of(payload, "cwd")
+
+    def typed(self, prompt: str) -> str:
+        """A skill arrives with its whole body; this gives back the command, as the transcript has it."""
+        if not prompt.startswith(SKILL_OPENING):
+            return prompt
+        command = prompt.removeprefix(SKILL_OPENING).partition('"')[0]
+        arguments = prompt.partition("\nARGUMENTS: ")[2].rpartition("\n</skill-context>")[0]
+        return f"{command} {arguments}".strip()
 
 
 def _plain(tool: str) -> str:
