@@ -11,6 +11,8 @@ from tests.support.hosts_programs import program
 from tests.support.sandbox import REPOSITORY
 from tests.support.sessions import logged
 
+pytestmark = pytest.mark.real_host  # two of them run under Node
+
 SHIMS = {
     "opencode": ".config/opencode/plugins/rembric.js",
     "hermes": ".hermes/plugins/rembric/__init__.py",

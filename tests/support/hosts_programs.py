@@ -8,7 +8,7 @@ import pytest
 
 # Read at import, since each test's environment is cleared.
 ROOT = Path(os.environ.get("REMBRIC_TEST_HOSTS") or "/opt/rembric-test-hosts").absolute()
-FOLDERS = ("node/bin", "npm/node_modules/.bin", "hermes/bin", "cabinet/bin", "code-server/bin")
+FOLDERS = ("node/bin", "npm/node_modules/.bin", "hermes/bin", "cabinet/bin", "compose/bin", "code-server/bin")
 
 # Programs from npm need Node on their PATH.
 NODE_PATH = f"{ROOT / 'node/bin'}:/usr/bin:/bin"
