@@ -12,7 +12,7 @@ from rembric_hooks.errors import RembricError
 from rembric_hooks.lifecycle import stop_workers
 from rembric_hooks.mcp.client import ToolResult
 from rembric_hooks.settings import load_settings
-from tests.support.backends import NOTES_SERVER, Chat, configure, log_text
+from tests.support.backends import NOTES_SERVER, Chat, configure, failed_checks, log_text
 from tests.support.mnemoverse import KEY, Mnemoverse
 from tests.support.sessions import eventually
 
@@ -82,7 +82,7 @@ def test_a_child_that_starts_too_late_for_one_prompt_serves_a_later_one(notes, c
         ("garbage", "exited with status 3"),
         ("hang", "did not answer"),
         ("huge", "4 MB"),
-        ("error", "its tool find failed: no index"),
+        ("error", "its tool find failed"),
         ("missing", "needs envconsul, which was not found"),
     ],
 )
@@ -93,6 +93,14 @@ def test_a_faulty_child_is_told_of_once_and_log_text(sandbox, notes, chat, fault
     assert [chat.prompt(PROMPT) for _ in range(3)] == [""] * 3
     (notice,) = chat.notices
     assert cause in notice and cause in log_text(sandbox)
+
+
+@pytest.mark.parametrize(
+    ("wrapper", "cause"), [((), "exits when it is started"), (("envconsul",), "needs envconsul")]
+)
+def test_the_doctor_names_the_cause(sandbox, notes, wrapper, cause):
+    notes.configure("exit", wrapper=wrapper)
+    assert cause in failed_checks(sandbox)
 
 
 def test_hostile_text_stays_in_its_frame_and_budget(notes, chat):

@@ -7,7 +7,7 @@ from rembric_hooks.errors import RembricError
 from rembric_hooks.mcp.client import Client
 from rembric_hooks.mcp.upstream import Child
 from rembric_hooks.settings import load_settings
-from tests.support.backends import bridge, configure, log_text
+from tests.support.backends import bridge, configure, failed_checks, log_text
 from tests.support.hosts_programs import NODE_PATH, program
 from tests.support.mnemoverse import KEY, Mnemoverse
 from tests.support.raw_server import whole
@@ -98,6 +98,7 @@ def test_a_wrong_key_is_told_of_and_a_new_one_works_at_once(sandbox, service, ch
     configure(sandbox, "backend", "mnemoverse", url=f"{service.url}/mcp", token="mk_live_wrong")
     chat.start()
     assert chat.prompt(PROMPT) == "" and "refused the key" in chat.notices[0]
+    assert "refused the token" in failed_checks(sandbox)
     configure(sandbox, "backend", "mnemoverse", url=f"{service.url}/mcp", token=KEY)
     assert NOTE in chat.prompt(PROMPT)
 

@@ -13,7 +13,7 @@ from rembric_hooks.backends.remembrance.upstream import verify
 from rembric_hooks.credentials import record_path
 from rembric_hooks.errors import RembricError
 from rembric_hooks.settings import RegistrySettings, load_settings
-from tests.support.backends import bridge, configure, log_text
+from tests.support.backends import bridge, configure, failed_checks, log_text
 from tests.support.remembrance import KEY, Remembrance
 
 PROMPT = "Deploy the shop to Vercel"
@@ -181,10 +181,11 @@ def test_a_private_host_needs_the_exact_opt_in():
         assert resolved(f"https://{host}").source == "anonymous"
 
 
-def test_a_bad_configuration_pauses_the_tools_too(sandbox, registry, shop):
+def test_a_bad_configuration_pauses_the_tools_too_and_the_doctor_says_why(sandbox, registry, shop):
     share(sandbox, {"apiKey": KEY, "apiUrl": registry.url}).chmod(0o644)
     with bridge(sandbox, shop, "--server", "remembrance") as tools:
         result = tools.call_tool("get_skill", {"slug": "a"}, seconds=60)
+    assert "~/.config/remembrance/config.json is open to others" in failed_checks(sandbox)
     assert result.is_error and "chmod 600" in result.text and not registry.received
 
 

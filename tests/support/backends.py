@@ -6,9 +6,11 @@ from contextlib import ExitStack
 from functools import cache
 
 from rembric_hooks.credentials import save_token
+from rembric_hooks.health import run_checks
 from rembric_hooks.mcp.client import Client
-from rembric_hooks.mcp.upstream import Child
+from rembric_hooks.mcp.upstream import Caller, Child
 from rembric_hooks.problems import logged_problems
+from rembric_hooks.project import NO_PROJECT
 from rembric_installer.edit import render
 from tests.support.hosts_programs import program
 from tests.support.raw_server import raw_server, whole
@@ -61,6 +63,11 @@ def write_script(path, text):
 
 def log_text(sandbox):
     return "\n".join(problem.message for problem in logged_problems(sandbox.folders))
+
+
+def failed_checks(sandbox):
+    checks = run_checks(sandbox.folders, Caller("", "", "", NO_PROJECT, sandbox.environ))
+    return "\n".join(check.summary for check in checks if check.status == "fail")
 
 
 class Chat:

@@ -27,7 +27,7 @@ def attempt(
     folders: Folders, code: str, title: str, identity: object, call: Callable[[], Answer]
 ) -> Answer | None:
     """The call's answer; None if it failed, or if it failed lately and so was not made."""
-    service = breaker(folders, identity)
+    service, notice = breaker(folders, identity), f"{code}-down:{title}"
     if service.is_down:
         return None
     try:
@@ -35,10 +35,10 @@ def attempt(
     except RembricError as error:
         service.failed()
         log_problem(folders, code, f"{title}: {error}")
-        raise_notice(folders, f"{code}-down", f"{title} is not being searched for now: {error}")
+        raise_notice(folders, notice, f"{title} is not being searched for now: {error}")
         return None
     service.succeeded()
-    clear_notice(folders, f"{code}-down")
+    clear_notice(folders, notice)
     return answer
 
 

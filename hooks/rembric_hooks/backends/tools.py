@@ -14,11 +14,13 @@ from rembric_hooks.backends.relevance import Topic
 from rembric_hooks.backends.tools_upstream import ToolsUpstream, recall_call
 from rembric_hooks.errors import RembricError
 from rembric_hooks.events import Json
+from rembric_hooks.locations import home_of
 from rembric_hooks.mcp.client import Client, ToolResult
 from rembric_hooks.mcp.connection import HANDSHAKE_SECONDS
-from rembric_hooks.mcp.protocol import member
+from rembric_hooks.mcp.protocol import RpcError, member
 from rembric_hooks.mcp.transport import Call, in_background
 from rembric_hooks.mcp.upstream import Caller, Child, UpstreamError
+from rembric_hooks.problems import log_problem
 
 START_SECONDS = 5.0  # a session's first prompt may come before its child is up
 MOST_CLIENTS = 3
@@ -75,16 +77,22 @@ class ToolsBackend(Backend):
             result = client.call_tool(self._tool, arguments, seconds=RECALL_SECONDS)
         except UpstreamError as error:
             raise RembricError(self._upstream.explain(_caller(scope), error)) from None
+        except RpcError as error:
+            result = ToolResult(str(error), {}, is_error=True)
         if result.is_error:
-            raise RembricError(f"its tool {self._tool} failed: {' '.join(result.text[:1000].split())}")
+            # A notice may be relayed by the model, so the server's own words go only to the log.
+            log_problem(self.services.folders, "backend", f"{self._tool} said: {result.text}")
+            raise RembricError(f"its tool {self._tool} failed; {self.services.folders.log} says why")
         if afterwards := self._recall.get("afterwards"):
             arguments = self._filled(afterwards["arguments"], scope)
             self._chores.put(partial(client.call_tool, afterwards["tool"], arguments, seconds=START_SECONDS))
         return result
 
     def _filled(self, arguments: Json, scope: Scope) -> Json:
-        elsewhere = self.services.folders.data
-        folders = {"root": scope.project.root or elsewhere, "elsewhere": elsewhere}
+        folders = {
+            "root": scope.project.root or home_of(scope.environ),
+            "elsewhere": self.services.folders.data,
+        }
         return {
             name: value.format(**folders) if isinstance(value, str) else value
             for name, value in arguments.items()

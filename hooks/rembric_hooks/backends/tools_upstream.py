@@ -6,6 +6,7 @@ from pathlib import Path
 
 from rembric_hooks.backends import backend_manifest
 from rembric_hooks.backends.base import Services
+from rembric_hooks.backends.checked import CheckedUpstream
 from rembric_hooks.backends.children import child, resolve_command
 from rembric_hooks.backends.live import TOKEN_REMEDY, VERIFY_SECONDS, required_token
 from rembric_hooks.backends.project_folders import project_folder
@@ -16,12 +17,14 @@ from rembric_hooks.folders import Folders
 from rembric_hooks.mcp.client import Client
 from rembric_hooks.mcp.connection import HANDSHAKE_SECONDS
 from rembric_hooks.mcp.protocol import member
-from rembric_hooks.mcp.upstream import Caller, Child, Remote, Target, Upstream, UpstreamError
+from rembric_hooks.mcp.upstream import Caller, Child, Remote, Target, UpstreamError
 from rembric_hooks.settings import BackendSettings, Settings
 from rembric_hooks.store.projects import project_id
 
 
-class ToolsUpstream(Upstream):
+class ToolsUpstream(CheckedUpstream):
+    role = "backend"
+
     def __init__(self, services: Services, manifest: Json) -> None:
         super().__init__(services, manifest)
         self._settings = settings = services.settings.backend

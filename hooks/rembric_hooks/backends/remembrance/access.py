@@ -87,7 +87,9 @@ def resolve_access(settings: RegistrySettings, public_url: str, environ: Mapping
     else:
         return Access(url, "anonymous")
     if _trimmed(origin or public_url) != url:
-        raise ConfigurationError(f"the {access.source} belongs to another registry than {url}; {remedy}")
+        raise ConfigurationError(
+            f"the {access.source} belongs to another registry than the one in force; {remedy}"
+        )
     if key and not TOKEN.fullmatch(key):
         raise ConfigurationError(f"the {access.source} is not one word of printable ASCII")
     return access
@@ -137,7 +139,7 @@ def _checked(url: str, where: str, environ: Mapping[str, str]) -> str:
         raise ConfigurationError(f"{where}: the URL must have no query or fragment")
     if _is_private(host) and environ.get("REMEMBRANCE_ALLOW_PRIVATE_REGISTRY") != "true":
         raise ConfigurationError(
-            f"{where}: {host} is a private host; set REMEMBRANCE_ALLOW_PRIVATE_REGISTRY=true to allow it"
+            f"{where} names a private host; set REMEMBRANCE_ALLOW_PRIVATE_REGISTRY=true to allow it"
         )
     return _trimmed(url)
 

@@ -32,7 +32,7 @@ class Api:
             return access.key
         if key := self.saved_key.get(environ, seconds):
             return key
-        raise ConfigurationError(f"no key is saved for {access.url}; {KEY_REMEDY}")
+        raise ConfigurationError(f"no key is saved for this URL; {KEY_REMEDY}")
 
     def query(self, access: Access, body: Json, environ: Mapping[str, str], seconds: float) -> Json:
         return json_reply(self.post(access, "query", body, environ, seconds), "skills", KEY_REMEDY)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from contextlib import closing
 
 from rembric_hooks.backends.base import Services
+from rembric_hooks.backends.checked import CheckedUpstream
 from rembric_hooks.backends.children import child, resolve_command
 from rembric_hooks.backends.live import VERIFY_SECONDS
 from rembric_hooks.backends.remembrance.access import ConfigurationError
@@ -14,11 +15,13 @@ from rembric_hooks.errors import RembricError
 from rembric_hooks.events import Json
 from rembric_hooks.folders import Folders
 from rembric_hooks.mcp.protocol import member
-from rembric_hooks.mcp.upstream import Caller, Remote, Target, Upstream, UpstreamError, driver_of
+from rembric_hooks.mcp.upstream import Caller, Remote, Target, UpstreamError, driver_of
 from rembric_hooks.settings import Settings
 
 
-class RemembranceUpstream(Upstream):
+class RemembranceUpstream(CheckedUpstream):
+    role = "registry"
+
     def __init__(self, services: Services, manifest: Json) -> None:
         super().__init__(services, manifest)
         self._settings = services.settings.registry
