@@ -10,7 +10,7 @@ from rembric_hooks.store.passages import left_open, opening, settled
 from rembric_hooks.store.records import Kind, Memory
 from rembric_hooks.store.turns import Conversation
 
-SESSIONS, STANDING = 3, 8
+SESSIONS, STANDING, TOLD = 3, 8, 4
 LOOK_BACK = 600  # turns; sessions that ended before so many others are not the last ones
 LINE = 180
 SUBSTANTIAL = 80  # a turn shorter than this, such as a thank-you, does not say where work stood
@@ -61,8 +61,7 @@ def _left_off(store: Store, conversation: Conversation, label: str) -> list[Item
     if turn and not (summary and summary.created_at >= turn.created_at):
         prompt, answer = turn.exchange
         outcome = f"Answer: {_with_open_work(answer, LINE)}" if answer else "(not answered)"
-        gist = " ".join(settled(prompt)) if len(prompt) > LINE else ""
-        items.append(Item(turn, label, f"{opening(gist or prompt, LINE)} {outcome}".strip()))
+        items.append(Item(turn, label, f"{_gist(prompt)} {outcome}".strip()))
     return items
 
 
@@ -93,7 +92,7 @@ def _standing(store: Store, project_id: int) -> list[Item]:
     ]
     rows = [row for row in chain.from_iterable(zip_longest(*sorts)) if row][:STANDING]
     saved = [_saved(Memory.from_row(row)) for row in rows]
-    told = _told(store, *index.shelf_range(project_id))
+    told = _told(store, *index.occupied_range(store, project_id))
     return [*saved[:3], *told[:1], *saved[3:], *told[1:]][:STANDING]
 
 
@@ -107,11 +106,18 @@ def _saved(memory: Memory) -> Item:
 
 def _told(store: Store, first: int, last: int) -> list[Item]:
     """What the user settled in plain words, whether or not the model saved it."""
-    sql = """SELECT memories.* FROM memory_index CROSS JOIN memories ON address = memory_index.rowid
-        WHERE memory_index MATCH ? AND memory_index.rowid BETWEEN ? AND ? AND status = 'active'
-        ORDER BY memory_index.rowid DESC LIMIT 4"""
+    # Addresses follow the order of arrival, which an import of older sessions upsets.
+    sql = f"""SELECT * FROM memories WHERE status = 'active' AND address IN (
+            SELECT rowid FROM memory_index WHERE memory_index MATCH ? AND rowid BETWEEN ? AND ?
+            ORDER BY rowid DESC LIMIT {10 * TOLD}
+        ) ORDER BY created_at DESC LIMIT {TOLD}"""
     turns = map(Memory.from_row, store.query(sql, (f'"{index.TOLD}"', first, last)))
-    return [Item(turn, "user said", opening(" ".join(settled(turn.exchange[0])), LINE)) for turn in turns]
+    return [Item(turn, "user said", _gist(turn.exchange[0])) for turn in turns]
+
+
+def _gist(prompt: str) -> str:
+    """A short prompt whole; of a long one, what it settles if anything."""
+    return opening(" ".join(settled(prompt) if len(prompt) > LINE else ()) or prompt, LINE)
 
 
 def _latest(store: Store, conversation: Conversation, kind: Kind, most: int) -> list[Memory]:

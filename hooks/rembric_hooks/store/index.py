@@ -37,8 +37,12 @@ def shelf_of(memory: Memory) -> int:
     return USER_SHELF if memory.kind == Kind.SAVED and memory.type == "user" else memory.project_id
 
 
-def shelf_range(shelf: int) -> tuple[int, int]:
-    return shelf << SHELF_BITS, ((shelf + 1) << SHELF_BITS) - 1
+def occupied_range(store: Store, shelf: int) -> tuple[int, int]:
+    """The first and the last address in use on a shelf; with none, its start."""
+    sql = """SELECT coalesce((SELECT min(address) FROM memories WHERE address BETWEEN ?1 AND ?2), ?1),
+        coalesce((SELECT max(address) FROM memories WHERE address BETWEEN ?1 AND ?2), ?1)"""
+    [(first, last)] = store.query(sql, (shelf << SHELF_BITS, ((shelf + 1) << SHELF_BITS) - 1))
+    return first, last
 
 
 def standing_of(row: sqlite3.Row) -> str:
@@ -57,11 +61,6 @@ def thread_range(
     sql = """SELECT address + 1 FROM memories WHERE address BETWEEN ? AND ? AND created_at < ?
         ORDER BY address DESC LIMIT 1"""
     return (since and store.value(sql, (first, last, since))) or first, last
-
-
-def last_address(store: Store, first: int, last: int) -> int:
-    sql = "SELECT max(address) FROM memories WHERE address BETWEEN ? AND ?"
-    return store.value(sql, (first, last)) or first
 
 
 def insert(store: Store, memories: Sequence[Memory]) -> None:
@@ -139,7 +138,7 @@ def _addresses(store: Store, memories: Sequence[Memory]) -> list[int]:
         if end and (end + 1) % SAVED_BIT:
             address = end + 1
         else:
-            shelf_end = shelf_ends.get(shelf) or last_address(store, *shelf_range(shelf))
+            shelf_end = shelf_ends.get(shelf) or occupied_range(store, shelf)[1]
             shelf_ends[shelf] = shelf_end - shelf_end % THREAD_STEP + THREAD_STEP
             address = shelf_ends[shelf] + SAVED_BIT * (memory.kind == Kind.SAVED)
         if threaded:

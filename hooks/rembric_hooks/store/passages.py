@@ -10,7 +10,8 @@ SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[^a-z\s])|(?<=[。！？])|\n")
 SETTLES = re.compile(
     r"""\b(?:decided|decision(?::|\ is)|agreed|settled\ on|from\ now\ on|going\ forward|for\ the\ record
     |we(?:'ll|'re|'ve|\ will|\ are|\ have)?\ (?:chose|picked|us(?:e|ing)|only|moved|switch|no\ longer|keep)
-    |(?:go|going|went|stick|sticking)\ with|let's\ (?:use|standardi|settle|switch)|(?:i|we)\ (?:prefer|want\ (?:all|every))
+    |(?:go|going|went|stick|sticking)\ with|let's\ (?:use|standardi|settle|switch)
+    |(?:i|we)\ (?:prefer|want\ (?:all|every))
     |remember(?:\ that|\ this|:)|keep\ in\ mind|(?:convention|rule|policy)(?:\ is|:)|decidimos|entschieden
     |(?:must|should|please|we)\ (?:always|never)|do(?:n't|\ not)\ (?:ever|use))
     |(?:^|[.,;:]\ )(?:always|never(?!\ mind))\b|^use\ [^\n]{1,60}?\b(?:not|instead|rather)\b
@@ -85,7 +86,7 @@ def excerpt(text: str, wanted: Mapping[str, float], length: int) -> str:
         return opening(f"…{parts[best][start:]}" if start > 0 else parts[best], length)
     chosen: list[int] = []
     for at in sorted(range(len(parts)), key=lambda at: (-worth[at], at < best, abs(at - best))):
-        if (worth[at] or at - 1 in chosen or at + 1 in chosen) and len(parts[at]) <= length:
+        if (at == best or worth[at] or at - 1 in chosen or at + 1 in chosen) and len(parts[at]) <= length:
             chosen.append(at)
             length -= len(parts[at]) + len(GAP)
     joined = "".join((" " if at - 1 in chosen else GAP) + parts[at] for at in sorted(chosen))

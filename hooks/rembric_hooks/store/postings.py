@@ -2,6 +2,7 @@
 
 import json
 import math
+import sqlite3
 from dataclasses import replace
 from itertools import combinations
 
@@ -43,7 +44,7 @@ class Matches:
         self.postings = list(map(Posting, clauses))
         self.told: set[int] = set()  # turns in which the user settled something
         for shelf in shelves:
-            self._read(index.shelf_range(shelf["id"]), small=shelf["characters"] <= SMALL_SHELF)
+            self._read(shelf)
         for posting in self.postings:
             posting.surprise = math.log((size + ASSUMED_MEMORIES) / max(min(posting.count, size), 1))
             posting.worth = self.rarity(posting, "memories") * posting.clause.weight**0.3
@@ -53,9 +54,9 @@ class Matches:
         assumed = ASSUMED_MEMORIES if standing == "memories" else ASSUMED_DECISIONS
         return min(posting.surprise / math.log(self._sizes[standing] + assumed), 1.0)
 
-    def _read(self, span: tuple[int, int], *, small: bool) -> None:
-        postings = self.postings
-        if small:
+    def _read(self, shelf: sqlite3.Row) -> None:
+        postings, span = self.postings, index.occupied_range(self._store, shelf["id"])
+        if shelf["characters"] <= SMALL_SHELF:
             sql = "SELECT group_concat(terms) FROM memories WHERE address BETWEEN ? AND ?"
             terms = self._store.value(sql, span) or ""
             postings = [each for each in postings if any(map(terms.__contains__, each.needles))]
@@ -63,15 +64,14 @@ class Matches:
             return
         told, *found = self._newest([f'"{index.TOLD}"', *(each.expression for each in postings)], span)
         self.told.update(told)
-        end = index.last_address(self._store, *span)
         frequent = []
         for posting, newest in zip(postings, found, strict=True):
             posting.addresses |= dict.fromkeys(newest)
-            share_read = 1.0
-            if len(newest) == self._most:
-                share_read = min((end - newest[-1] + index.THREAD_STEP) / (end - span[0]), 1)
+            if len(newest) < self._most:
+                posting.count += len(newest)
+            else:
+                posting.count += len(newest) / _share_from(newest[-1], span, shelf["memories"])
                 frequent.append(posting)
-            posting.count += len(newest) / share_read
         if frequent:
             frequent.sort(key=lambda each: each.count / each.clause.weight)
             self._read_older(frequent[:MOST_PAIRED], span)
@@ -100,3 +100,11 @@ class Matches:
             "most": self._most,
         }
         return [json.loads(row[0]) for row in self._store.query(sql, self._values | values)]
+
+
+def _share_from(address: int, span: tuple[int, int], memories: int) -> float:
+    """About how much of a shelf lies at or after an address."""
+    first, last = span
+    if last - address < index.SAVED_BIT:
+        return min((last - address + 1) / memories, 1.0)
+    return (last - address + index.THREAD_STEP) / (last - first + index.THREAD_STEP)

@@ -39,7 +39,9 @@ def recall(
         return []
     ranking = Ranking(store, clauses, Filter(conversation.project_id, with_user=True), POSTINGS, files)
     ranking.leave_out(*index.thread_range(store, **vars(conversation), since=since))
-    news = (each for each in ranking.best(CANDIDATES, CANDIDATES) if _is_news(each, conversation, since))
+    # A further page is read only where some of the first are superseded, archived or nothing new.
+    ranked = ranking.best(CANDIDATES, 4 * CANDIDATES)
+    news = islice((each for each in ranked if _is_news(each, conversation, since)), CANDIDATES)
     relevant = (each for each in news if _is_close(each, ranking.matches, asks=asks))
     return [(Hit.of(each), _passage(each)) for each in islice(distinct(relevant), MOST_NOTES)]
 

@@ -7,7 +7,7 @@ from itertools import chain
 from rembric_hooks.store.vocabulary import STOP_WORDS, term_of
 
 LONGEST_WORD = 100  # anything longer is encoded data
-MOST_CACHED = 30_000
+MOST_CACHED, LONGEST_CACHED = 30_000, 40
 # Patterns for other scripts are slow to compile, so they wait until a text needs them.
 # Thai, kana, Chinese characters, and Hangul, which is spaced but joins its particles to its nouns.
 UNSPACED = "([\u0e00-\u0e7f]+|[\u3041-\u309f]+|[\u30a1-\u30ff]+|[\u3400-\u9fff]+|[\uac00-\ud7af]+)"
@@ -29,7 +29,7 @@ class _Chunks(dict[str, str]):
             found = "".join([f"{term} " for word in words(chunk) for term in word_terms(word)])
         if len(self) >= MOST_CACHED:
             self.clear()
-        if len(chunk) <= LONGEST_WORD:
+        if len(chunk) <= LONGEST_CACHED:
             self[chunk] = found
         return found
 
