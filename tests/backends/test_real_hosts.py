@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.backends import configure, note_for, real_command
+from tests.support.backends import note_for, real_command
 from tests.support.hosts import DRIVERS, Claude, Codex
 from tests.support.sessions import eventually
 
@@ -26,8 +26,9 @@ def installed(driver, sandbox):
 
 @pytest.mark.parametrize("backend", ["mnemonic", "agent-cabinet"])
 def test_each_host_saves_a_note_and_is_given_the_others(sandbox, shop, backend):
-    configure(sandbox, "backend", backend, command=real_command(backend))
+    sandbox.environ["VAULT_PATH"] = str(sandbox.home / "notes")  # which Codex passes on only if told to
     (claude, claude_flags), (codex, codex_flags) = installed(Claude, sandbox), installed(Codex, sandbox)
+    sandbox.run("rembric-install", "--backend", backend, "--", *real_command(backend))
     logo = "The logo is teal."
     claude.turn(
         "Take a note",
