@@ -13,7 +13,7 @@ from rembric_hooks import client
 from rembric_hooks.lifecycle import stop_workers, worker_pids
 from rembric_hooks.store.outbox import refusals
 from tests.support.raw_server import make_authority, raw_server, whole
-from tests.support.rembric_steps import SESSION, both_modes, drained, held_because, whole_session
+from tests.support.rembric_steps import SESSION, drained, held_because, whole_session
 from tests.support.sandbox import SCRIPTS
 from tests.support.sessions import eventually, logged, say
 
@@ -47,8 +47,11 @@ def through_worker(sandbox, event, payload):
     return client._ask_worker(message) is not None
 
 
-@both_modes
-@pytest.mark.parametrize("all_commands", [False, pytest.param(True, marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    ("server", "all_commands"),
+    [("new", False), *(pytest.param(mode, True, marks=pytest.mark.slow) for mode in ("seed", "new"))],
+    indirect=["server"],
+)
 def test_a_thousand_events_through_every_fault(sandbox, server, shop, monkeypatch, all_commands):
     chance = random.Random(4)
     scripts = {f"session-{number}": script(number) for number in range(SESSIONS)}

@@ -1,5 +1,6 @@
 import pytest
 
+from rembric_hooks.backends.flush import flush
 from tests.support.mcp_host import McpHost
 from tests.support.rembric_steps import SESSION, both_modes, drained, next_notice, waiting, whole_session
 from tests.support.sessions import eventually, files_holding, say
@@ -54,6 +55,7 @@ def test_a_bound_repository_needs_no_slug_even_for_a_session_that_ended_offline(
     server.stop()
     whole_session(sandbox, unnamed)
     assert not waiting(sandbox)
+    assert [backlog.waiting for backlog in flush(sandbox.folders, sandbox.environ, seconds=0)] == [1]
     server.start()
     assert sandbox.run("rembric-memory", "flush").returncode == 0
     row = server.sessions[SESSION]

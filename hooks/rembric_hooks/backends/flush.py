@@ -6,6 +6,7 @@ from contextlib import closing
 
 from rembric_hooks.backends import open_backend
 from rembric_hooks.backends.base import Services
+from rembric_hooks.backends.rembric.facts import unplaced_sessions
 from rembric_hooks.folders import Folders
 from rembric_hooks.settings import load_settings
 from rembric_hooks.store.database import Store
@@ -34,4 +35,4 @@ def flush(folders: Folders, environ: Mapping[str, str], seconds: float = 30.0) -
             if now + due > started + seconds or (due and now - progressed > PATIENCE_SECONDS):
                 break
             time.sleep(due)
-        return backlogs(store)
+        return backlogs(store) + unplaced_sessions(store)

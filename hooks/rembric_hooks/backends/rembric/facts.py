@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from rembric_hooks.store.database import Store
+from rembric_hooks.store.outbox import Backlog
 
 KEEP_SECONDS = 30 * 86400
 
@@ -43,6 +44,17 @@ def forget_sessions(store: Store, sessions: Iterable[tuple[str, str]]) -> None:
     for session in sessions:
         Facts(store, "session").drop(session)
     store.execute("DELETE FROM rembric_facts WHERE kind = 'brief'")
+
+
+def unplaced_sessions(store: Store) -> list[Backlog]:
+    """Sessions that are not in the outbox, because the server has yet to name their project."""
+    sql = """SELECT json_extract(session.value, '$.url'), count(*), 0,
+                    sum(length(session.value)), min(session.at), ?
+             FROM rembric_facts AS question JOIN rembric_facts AS session USING (key)
+             WHERE question.kind = 'question' AND session.kind = 'session'
+             AND json_extract(session.value, '$.slug') = '' GROUP BY 1"""
+    reason = "the server has not yet said which project their repository is"
+    return [Backlog(*row) for row in store.query(sql, (reason,))]
 
 
 def prune(store: Store) -> None:
