@@ -1,4 +1,4 @@
-"""The model-labelled set for redaction. ``python -m tests.privacy.labelled`` prints both rates and the misses."""
+"""The model-labelled set for redaction. ``python -m tests.privacy.labelled`` prints the rates and misses."""
 
 import random
 import re

@@ -10,11 +10,11 @@ from rembric_hooks.redact.patterns import SAMPLE, Span, compiled, fits, is_stand
 LINK = r"""(?x)
     (?P<rest>[\w-]{0,24}+)
     (?: (?P<assigns>
-          (?: \\?["']\]? | \*\* | ` )? (?: :\ ?&?[a-z]{3,9}\ (?==) )?      # a closing quote, a type
-          [ \t]{0,40}+ (?: := | => | =(?!=) | :(?!:)(?:\*\*(?=\ ))? ) [ \t]*+
+          (?: \\?["']\]? | \*\* | ` | (?:\ is\ \w++)?\ for\ [\w@.-]{1,60}+(?=:) )? (?: :\ ?&?[a-z]{3,9}\ (?==) )?      # a closing quote, a type
+          [ \t]{0,40}+ (?: := | => | =(?!=) | [：→] | :(?!:)(?:\*\*(?=\ ))? ) [ \t]*+
         | ["']?,?\s{1,40}+"?value"?[:=]\ *+                                # name and value as two fields
-        | >(?=[^<\s]{1,200}+</) )
-      | (?P<says> (?:\ (?:for|of|on|to|in)(?:\ \S{1,40}+){1,4}?)? \ (?:is|was|to)(?:\ now|\ still|:)?\ ++ )
+        | (?:\ \w++="[^"\n]{0,100}+")?>(?=[^<\s]{1,200}+</) )
+      | (?P<says> (?:\ (?:for|of|on|to|in)(?:\ \S{1,40}+){1,4}?)? \ (?:is|was|to)(?:\ now|\ still|:)?\ ++ | 's\ | 是 )
       | ["'],\ ?(?=["']) | \((?=["'][^"'\n]{1,200}+["']\)) | [ \t]++ )
 """
 QUOTED = r"""(?x)
@@ -62,7 +62,7 @@ def is_secret_field(name: str, value: str) -> bool:
 
 def _secret_after(text: str, link: re.Match[str]) -> Span | None:
     head = text[max(0, link.end("rest") - NAME_LENGTH) : link.end("rest")]
-    name = compiled(r"[^\w.-]").split(head[::-1], 1)[0][::-1]
+    name = compiled(r"[^\w.密码-]").split(head[::-1], 1)[0][::-1]
     if not (kind := kind_of(name)) or (name.lower() == "pass" and not link["assigns"]):
         return None
     if quoted := compiled(QUOTED).match(text, link.end()):
@@ -91,7 +91,7 @@ def _is_secret_literal(kind: Kind, value: str) -> bool:
     if value.startswith((")", ", ", " +")):  # the quote closed a string: input("Password: ") + "…"
         return False
     if kind is Kind.PASSWORD:
-        return " " not in value or not fits(MESSAGE, value)
+        return not fits(MESSAGE if " " in value else r"/[a-z/_-]++", value)
     if kind is Kind.TOKEN and not fits(r"(?:[~.]{0,2}/[a-z._-]+(?:/|$)|\w+://).*", value):
         return len(value) >= 6 and (" " not in value or fits(r"(?:[a-z]{4} ){3}[a-z]{4}", value))
     return _stands_out(Kind.MAYBE, value)
@@ -112,8 +112,8 @@ def _is_secret_word(kind: Kind, name: str, link: re.Match[str], bare: re.Match[s
     if sign == "=":
         return not bare.string.startswith((",", ")"), bare.start(1) + len(value))
     ends_clause = bare[1].endswith(".") or compiled(CLAUSE_END).match(bare.string, bare.end())
-    introduces = sign.startswith((":", ">")) or (link["says"] and not link["says"].endswith("to "))
-    stated = name.startswith("--") or sign == ">" or (introduces and ends_clause)
+    introduces = sign.startswith((":", "：")) or (link["says"] and not link["says"].endswith("to "))
+    stated = name.startswith("--") or sign.endswith(">") or (introduces and ends_clause)
     return bool(stated) and not fits(DESCRIPTION, value)
 
 

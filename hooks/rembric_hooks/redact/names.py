@@ -6,10 +6,12 @@ from functools import lru_cache
 from rembric_hooks.redact.patterns import compiled, fits
 
 NAME_LENGTH = 80
-NEEDLES = ("pass", "pw", "secret", "token", "key", "credential", "auth", "salt")
+NEEDLES = ("pass", "pw", "secret", "token", "key", "credential", "auth", "salt", "_pat", "psk", "密码")
 
-PASSWORD = r"\w*(?:password|passwd|passphrase|passcode|pwd)|pw|(?:ssh|store|key|require)pass"
-TOKEN = r"\w*(?:secret|token|(?:api|secret|access|private)key)|masterauth"
+PASSWORD = (
+    r"\w*(?:password|passwd|passphrase|passcode|passwort|pwd)|pw|psk|密码|(?:ssh|store|key|require)pass"
+)
+TOKEN = r"\w*(?:secret|token|(?:api|secret|access|private)key)|masterauth|pat"
 MAYBE = r"key|auth|authorization|credentials?|salt"
 # Words before the last that make a "key" secret, and those that make a key, a token or a pass harmless.
 GUARDED = r"api|access|secret|private|signing|encryption|master|licen[sc]e|account|auth|admin|subscription"
@@ -29,7 +31,7 @@ class Kind(Enum):
 @lru_cache(maxsize=512)
 def kind_of(name: str) -> Kind | None:
     """Judged by the name's last word, so ``DB_PASSWORD`` is a secret's and ``PASSWORD_FILE`` is not."""
-    words = [word.lower() for word in compiled(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])").findall(name)]
+    words = [word.lower() for word in compiled(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|密码").findall(name)]
     while words and fits(SUFFIX, words[-1]):
         words.pop()
     before, last = ["", "", *words][-2:]
@@ -46,5 +48,5 @@ def kind_of(name: str) -> Kind | None:
 
 def names_a_secret(value: str) -> bool:
     """``password=db_password`` and ``"api_key": "OPENAI_API_KEY"`` only pass a name along."""
-    is_name = fits(r"[A-Z][A-Z0-9]*+(?:_[A-Z0-9]++)++|[a-z_.]++|[A-Za-z][a-z]++(?:\d?[A-Z][a-z]++)*+", value)
+    is_name = fits(r"[A-Z][A-Z0-9]*+(?:_[A-Z0-9]++)++|[a-z_.-]++|[A-Za-z][a-z]++(?:\d?[A-Z][a-z]++)*+", value)
     return is_name and kind_of(value[-NAME_LENGTH:]) is not None

@@ -6,11 +6,13 @@ from typing import NamedTuple
 from rembric_hooks.redact.patterns import Span, compiled, fits, is_stand_in, looks_generated
 
 # Every vendor's key lies in a long run of these characters. Masking finds the runs faster than a pattern can.
-KEY_MASK = bytes(ord("k" if chr(code).isalnum() or chr(code) in "_.-=:" else " ") for code in range(256))
+KEY_MASK = bytes(ord("k" if chr(code).isalnum() or chr(code) in "_.-=:+/" else " ") for code in range(256))
 LONG_RUN = "k" * 20 + "+"
-# A key starts a word, or follows an escape such as \n or %20. A group is a body that must look generated.
+# A key starts a word, follows an escape (\n, %20, a colour), or has a prefix that no word ends in.
+# The group is a body that must look generated.
 VENDOR_KEY = r"""(?x)
-    (?: (?<![A-Za-z0-9]) | (?<=\\[nrt]) | (?<=%[0-9A-F]{2}) | (?<=/bot) )
+    (?: (?<![A-Za-z0-9]) | (?<=\\[nrt]) | (?<=%[0-9A-F]{2}) | (?<=/bot) | (?<=\dm)
+      | (?=gh[pousr]_|github_pat_|glpat-|sk-ant-|sk-proj-|[sr]k_live_|xox[bp]-) )
     (?: (?: sk- | [sr]k_ | gh[pousr]_ | github_pat_ | gl(?:pat|ptt|rt|dt|cbt)- | gl(?:sa|c)_ | xox[a-z][.-]
           | xapp- | ya29\. | GOCSPX- | AIza | hf_ | npm_ | pypi- | rubygems_ | whsec_ | SG\. | do[opr]_v1_
           | dckr_pat_ | shp(?:at|ca|pa|ss)_ | sq0(?:atp|csp)- | lin_api_ | ntn_ | sb_secret_ | sbp_
@@ -26,6 +28,15 @@ VENDOR_KEY = r"""(?x)
       | eyJ[\w-]{8,1000}+\.(?:[\w-]{8,}+|(?=\.))(?:\.[\w-]++|\.(?=\.)){0,4}+
     )
 """
+
+# A key of no known vendor shows by standing soon after a word such as "token".
+LONE_WORD = r"(?<![\w./+:=-])[\w+/-]{20,}+=*+(?![.:]\w)"
+LEAD_IN_LENGTH = 60
+SPEAKS_OF_OTHER_THINGS = r"pub|page|next|cache|idempot|fingerprint|hash|recv|begin|ssh-|(?<![a-z])id\b"
+# Hashes and UUIDs, ids with a prefix, paths, and names made of short words.
+NO_KEY = (
+    r"[0-9a-fA-F-]++|[a-z]{1,8}+\d*+[_-].*|(?:.*/)?[a-z]{3,}+/.*|(?:[A-Za-z0-9]{1,12}+[_/-]){2,}+\w{0,12}"
+)
 
 # The body is base64 in lines, perhaps with escaped line ends. A block that was cut short has no end line.
 PRIVATE_KEY = r"""(?x)
@@ -86,6 +97,8 @@ RULES = (
     Rule("auth", rf"""auth ?=? ?\( ?["'][^"'\n]{{1,100}}+["'], ?(?=["']){ARGUMENT}"""),
     Rule("curl ", rf"""curl {LATER_OPTION}(?:-u ?|--user[ =])["']?[^\s:"']{{0,100}}+:([^\s"'`]++)"""),
     Rule("mysql", rf"mysql(?:dump|admin)? {LATER_OPTION}-p{ARGUMENT}"),
+    Rule("sqlcmd", rf"sqlcmd {LATER_OPTION}-p {ARGUMENT}"),
+    Rule("-securestring", rf"convertto-securestring (?:-string )?{ARGUMENT}"),
     Rule("sshpass", rf"sshpass -p ?{ARGUMENT}"),
     Rule("redis-cli", rf"redis-cli {LATER_OPTION}-a {ARGUMENT}"),
     Rule(" login ", rf" login {LATER_OPTION}-p {ARGUMENT}"),
@@ -95,7 +108,7 @@ RULES = (
 
 
 def shaped_secrets(text: str, lowered: str) -> Iterator[Span]:
-    yield from _vendor_keys(text)
+    yield from _keys(text, lowered)
     if "PRIVATE KEY" in text:
         yield from (block.span() for block in compiled(PRIVATE_KEY).finditer(text))
     for rule in RULES:
@@ -106,9 +119,18 @@ def shaped_secrets(text: str, lowered: str) -> Iterator[Span]:
                     yield start, end
 
 
-def _vendor_keys(text: str) -> Iterator[Span]:
+def _keys(text: str, lowered: str) -> Iterator[Span]:
     mask = text.encode("ascii", "replace").translate(KEY_MASK).decode()
     for run in compiled(LONG_RUN).finditer(mask):
         for key in compiled(VENDOR_KEY).finditer(text, *run.span()):
             if not key[1] or looks_generated(key[1]):
                 yield key.start(), key.start() + len(key[0].rstrip("."))
+        for word in compiled(LONE_WORD).finditer(text, *run.span()):
+            lead_in = lowered[max(0, word.start() - LEAD_IN_LENGTH) : word.start()]
+            if _speaks_of_a_secret(lead_in) and not fits(NO_KEY, word[0]) and looks_generated(word[0]):
+                yield word.span()
+
+
+def _speaks_of_a_secret(words: str) -> bool:
+    mention = any(word in words for word in ("password", "secret", "token", "cred", "key"))
+    return mention and not compiled(SPEAKS_OF_OTHER_THINGS).search(words)

@@ -1,6 +1,5 @@
 """Claude Code's transcripts."""
 
-import re
 from collections.abc import Iterator
 
 from rembric_hooks.dialects.base import changed_files, text_of
@@ -33,9 +32,6 @@ SUMMARY_ENDINGS = (
     "\nContinue the conversation from where it left off",
     "\nPlease continue the conversation from where",
 )
-NOISE = re.compile(
-    rb'^\{"type":"(?!user"|assistant")|"attachment":\{"type":"(?!queued_command")|"content":\[\{"tool_use_id"'
-)
 
 
 def summary_of(text: str) -> str:
@@ -47,6 +43,14 @@ def summary_of(text: str) -> str:
     for ending in SUMMARY_ENDINGS:
         text = text.partition(ending)[0]
     return text.strip()
+
+
+def _is_noise(head: bytes) -> bool:
+    """Bookkeeping, attachments and tool results. A quote inside a text is escaped, so no text matches."""
+    is_other = head.startswith(b'{"type":"') and not head.startswith((b'user"', b'assistant"'), 9)
+    if is_other or b'"attachment":{' in head:
+        return b'"queued_command"' not in head
+    return b'"content":[{"tool_use_id"' in head
 
 
 def _messages(row: Json) -> Iterator[Message]:
@@ -83,5 +87,5 @@ def _reply(message: Json, at: float) -> Iterator[Message]:
             yield Message(Kind.END)
 
 
-FORMAT = RowFormat(_messages, NOISE.search)
+FORMAT = RowFormat(_messages, _is_noise)
 read_transcript = FORMAT.read

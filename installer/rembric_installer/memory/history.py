@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import islice
-from pathlib import PurePath
 
 from rembric_hooks.events import Turn
 from rembric_hooks.intake import clean_answer, clean_turn
@@ -26,6 +25,7 @@ from rembric_installer.memory.workspace import Workspace
 
 BATCH = 100  # turns in a transaction, for which a live session's hook may have to wait
 DAY = 86400
+CLOCK_SLACK = 5.0  # a host dates a prompt a little before its hook runs
 
 
 @dataclass(frozen=True)
@@ -110,18 +110,17 @@ class _Reading:
         offset, finished = next(iter(self._store.query(sql, (self._source, self._since))), (0, ""))
         if finished == stamp:
             return
-        # Without times, equal prompts can be told apart only if the whole session comes at once.
-        entries, size = (self._entries(offset), BATCH) if session.dated else (self._entries(0), None)
-        at, ended = session.changed_at, False
+        entries, at, ended = self._entries(offset), session.changed_at, False
         while not ended:
-            batch = list(islice(entries, size))
-            ended, offset = len(batch) != size, batch[-1][1] if batch else offset
+            batch = list(islice(entries, BATCH))
+            ended, offset = len(batch) < BATCH, batch[-1][1] if batch else offset
             turns = [entry for entry, _ in batch if isinstance(entry, Turn)]
+            wanted = list(filter(self._is_wanted, turns))
             summaries = [entry for entry, _ in batch if isinstance(entry, str) and entry]
             at = turns[-1].at if turns else at
             mark = (self._source, self._since, offset, stamp if ended and not self.damaged else "")
             with self._store.transaction():
-                added = merge_turns(self._store, self._conversation, list(filter(self._is_wanted, turns)))
+                added = merge_turns(self._store, self._conversation, wanted, undated_at=session.changed_at)
                 if summaries and added:
                     self._add_summary(summaries[-1], at)
                 self._store.execute("REPLACE INTO imported_sessions VALUES (?, ?, ?, ?)", mark)
@@ -138,17 +137,14 @@ class _Reading:
         self.damaged = True
 
     def _cleaned(self, turn: Turn) -> Turn:
-        root = self._found.project.root
-        paths = (PurePath(self._session.folder, path) for path in turn.files)
-        files = (path.relative_to(root) if root and path.is_relative_to(root) else path for path in paths)
-        return clean_turn(replace(turn, files=tuple(path.as_posix() for path in files)))
+        return clean_turn(replace(turn, files=self._found.project.relative(turn.files, self._session.folder)))
 
     def _is_wanted(self, turn: Turn) -> bool:
         if 0 < turn.at < self._since:
             return False
         if not (live := self._live):
             return True
-        recorded = not self._session.as_typed and live.started_at - 5 <= turn.at <= live.seen_at
+        recorded = not self._session.as_typed and live.started_at - CLOCK_SLACK <= turn.at <= live.seen_at
         return turn.at >= live.state.ignore_before and not recorded
 
     def _add_summary(self, text: str, at: float) -> None:

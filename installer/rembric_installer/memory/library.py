@@ -1,19 +1,13 @@
-"""Finding, adding and forgetting memories."""
+"""Finding and adding memories."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from rembric_hooks.errors import RembricError
 from rembric_hooks.project import Project
 from rembric_hooks.store import memories
 from rembric_hooks.store.records import Filter, Memory
 from rembric_installer.memory.workspace import Workspace, require_on
-
-
-@dataclass(frozen=True)
-class Erased:
-    memories: int = 0
-    unsent: int = 0  # items dropped from the outbox
 
 
 def search(
@@ -53,38 +47,3 @@ def add(workspace: Workspace, project: Project, memory: Memory) -> Memory:
 def count(workspace: Workspace, project: Project) -> int:
     row = workspace.stored_id(project)
     return row and memories.count_memories(workspace.store, Filter(row, status=None))
-
-
-def forget_memories(workspace: Workspace, project: Project, ids: Sequence[str]) -> Erased:
-    from rembric_hooks.store import erase
-
-    get(workspace, project, ids)
-    return Erased(erase.forget_memories(workspace.store, ids, workspace.stored_id(project)))
-
-
-def forget_session(workspace: Workspace, session: str) -> Erased:
-    from rembric_hooks.store import erase, outbox
-
-    sql = "SELECT host FROM sessions WHERE id = ?"
-    hosts = [row[0] for row in workspace.store.query(sql, (session,))] if workspace.has_store else []
-    where = Filter(session=session, status=None)
-    if not (hosts or (workspace.has_store and memories.count_memories(workspace.store, where))):
-        raise RembricError(f"there is no session {session}; rembric-memory show ID names a memory's session")
-    unsent = sum(outbox.discard(workspace.store, stream=f"{host}:{session}") for host in hosts)
-    return Erased(erase.forget_session(workspace.store, session), unsent)
-
-
-def forget_project(workspace: Workspace, project: Project) -> Erased:
-    from rembric_hooks.store import erase
-
-    if not (row := workspace.stored_id(project)):
-        return Erased()
-    unsent = drop_unsent(workspace, project)
-    return Erased(erase.forget_project(workspace.store, row), unsent)
-
-
-def drop_unsent(workspace: Workspace, project: Project) -> int:
-    from rembric_hooks.store import outbox
-
-    keys = workspace.aliases(project) if workspace.has_store else []
-    return sum(outbox.discard(workspace.store, project=key) for key in keys)

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from rembric_hooks.errors import RembricError, UsageError
 from rembric_hooks.marker import MARKER, MARKER_BYTES
-from rembric_hooks.project import NO_PROJECT, SLUG, Project
+from rembric_hooks.project import NO_PROJECT, SLUG, Project, switch_key
 from rembric_hooks.settings import load_settings
 from rembric_hooks.store import projects
-from rembric_installer.memory import library
+from rembric_installer.memory import forgetting, library
 from rembric_installer.memory.workspace import Workspace
 
 SLUG_LINE = re.compile(rb"(?im)^((?:\xef\xbb\xbf)?[ \t]*+PROJECT_SLUG[ \t]*+=)[^\r\n]*")
@@ -90,7 +90,7 @@ def switch_off(workspace: Workspace, project: Project) -> list[Project]:
         for each in stored_projects(workspace)
         if each.key == own or (each.off_because and each.key in was_on)
     ]
-    library.drop_unsent(workspace, project)
+    forgetting.drop_unsent(workspace, project)
     return now_off
 
 
@@ -134,11 +134,7 @@ def _with(entries: tuple[str, ...], keys: list[str]) -> tuple[str, ...]:
 
 
 def _without(entries: tuple[str, ...], keys: list[str]) -> tuple[str, ...]:
-    return tuple(
-        entry
-        for entry in entries
-        if entry not in keys and os.path.realpath(os.path.expanduser(entry)) not in keys
-    )
+    return tuple(entry for entry in entries if switch_key(entry) not in keys)
 
 
 def _save(workspace: Workspace, **values: bool | tuple[str, ...]) -> None:

@@ -63,16 +63,18 @@ def add(workspace: Workspace, project: Project, arguments: Namespace) -> Outcome
 
 
 def forget(workspace: Workspace, project: Project, arguments: Namespace) -> Outcome:
+    from rembric_installer.memory import forgetting
+
     if arguments.ids and arguments.session is not None:
         raise UsageError("give ids or --session, not both")
     if arguments.ids:
-        erased = library.forget_memories(workspace, project, arguments.ids)
+        erased = forgetting.forget_memories(workspace, project, arguments.ids)
     elif arguments.session:
-        erased = library.forget_session(workspace, arguments.session)
+        erased = forgetting.forget_session(workspace, arguments.session)
     elif arguments.project is not None and arguments.session is None:
         held = counted(library.count(workspace, project), "memory")
         require_consent(arguments, f"erase {held} of {project.key} for good")
-        erased = library.forget_project(workspace, project)
+        erased = forgetting.forget_project(workspace, project)
     else:
         raise UsageError("say what to forget: ids, --session ID or --project")
     unsent = f" and {counted(erased.unsent, 'unsent item')}" if erased.unsent else ""

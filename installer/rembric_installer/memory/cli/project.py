@@ -4,7 +4,7 @@ from argparse import Namespace
 
 from rembric_hooks.errors import UsageError
 from rembric_hooks.project import Project
-from rembric_installer.memory import library, switches
+from rembric_installer.memory import forgetting, library, switches
 from rembric_installer.memory.cli.output import Outcome, agrees, can_ask, counted, require_consent, table
 from rembric_installer.memory.workspace import Workspace
 
@@ -88,7 +88,7 @@ def _off(workspace: Workspace, project: Project, arguments: Namespace) -> Outcom
         require_consent(arguments, f"erase {what} for good (memory is off already)")
     elif held and can_ask(arguments):
         erase = agrees(f"Memory is off. Also erase {what} for good?")
-    erased = sum(library.forget_project(workspace, each).memories for each in affected) if erase else 0
+    erased = sum(forgetting.forget_project(workspace, each).memories for each in affected) if erase else 0
     data, text, _ = _standing(workspace, switches.afresh(workspace, project))
     if erase:
         text += f"\n\nErased {what}."

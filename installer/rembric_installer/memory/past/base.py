@@ -23,7 +23,6 @@ class PastSession:
     changed_at: float
     size: int  # grows with the session
     read: Callable[[int, OnDamage], Entries]  # from an offset that it gave earlier
-    dated: bool = True  # whether its turns carry their times
     as_typed: bool = True  # whether its prompts read as the hooks saw them
 
 

@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -31,7 +30,7 @@ def sessions(places: Places) -> Iterator[PastSession | Unreadable]:
         # A guess could file a session under the wrong project, or under one that is switched off.
         if not (folder := folder_of(bucket)):
             raise DamageError("the folder it worked in cannot be found")
-        yield replace(transcript(path, path.stem, folder, FORMAT), dated=False)
+        yield transcript(path, path.stem, folder, FORMAT)
 
     return each_file(places.existing(PATTERNS), session)
 

@@ -1,17 +1,15 @@
 """Hermes: one database for each profile, whose messages are as the model's API takes them."""
 
+import sqlite3
 from collections.abc import Iterator
-from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from rembric_hooks.dialects import dialect_for
 from rembric_hooks.dialects.base import changed_files, text_of
 from rembric_hooks.dialects.hermes import SUMMARY_CLOSING, SUMMARY_OPENING, UNATTENDED_PLATFORMS
-from rembric_hooks.events import Json, Turn
+from rembric_hooks.events import Json
 from rembric_hooks.transcripts.rows import decode_row
 from rembric_hooks.transcripts.turns import (
-    Entries,
     Kind,
     Message,
     object_at,
@@ -37,6 +35,8 @@ SESSIONS = """SELECT own.id, own.source, coalesce(own.cwd, parent.cwd, '') AS fo
 # A message that is neither active nor compacted was taken back by the user.
 MESSAGES = """SELECT role, CAST(coalesce(content, '') AS TEXT) AS content, tool_calls, timestamp FROM messages
     WHERE session_id = ? AND role IN ('user', 'assistant') AND (active OR compacted) ORDER BY id"""
+COMPACTIONS = "SELECT timestamp FROM messages WHERE session_id = ? AND instr(content, ?)"
+SAME_WRITE = 0.05  # seconds
 BLOCKS_PREFIX = "\0json:"
 INTERJECTIONS = ("[System: ", "[Your active task list")  # the host's, in the middle of a turn
 
@@ -48,29 +48,29 @@ def sessions(places: Places) -> Iterator[PastSession | Unreadable]:
 def _sessions(database: Path) -> Iterator[PastSession]:
     for row in select(database, SESSIONS):
         if row["source"] not in {"subagent", *UNATTENDED_PLATFORMS}:
-            session = stored_session(database, row, str(row["folder"]), _messages)
-            yield replace(session, read=partial(_without_copies, session))
+            yield stored_session(database, row, str(row["folder"]), _messages)
 
 
-def _without_copies(session: PastSession, offset: int, on_damage: OnDamage) -> Entries:
-    """A compaction writes the messages that it keeps once more."""
-    seen = set()
-    for entry, resume in session.read(offset, on_damage):
-        key = hash((entry.prompt, entry.answer) if isinstance(entry, Turn) else entry)
-        if key not in seen:
-            seen.add(key)
-            yield entry, resume
+def _originals(database: Path, session_id: str) -> Iterator[sqlite3.Row]:
+    """A compaction writes the messages that it keeps once more, with their old times or with its own."""
+    compactions = [seconds_of(row[0]) for row in select(database, COMPACTIONS, session_id, SUMMARY_OPENING)]
+    seen: dict[int, set[float]] = {}
+    for row in select(database, MESSAGES, session_id):
+        at = seconds_of(row["timestamp"])
+        earlier = seen.setdefault(hash((row["role"], row["content"], row["tool_calls"])), set())
+        if not (at in earlier or (earlier and any(abs(at - each) < SAME_WRITE for each in compactions))):
+            yield row
+        earlier.add(at)
 
 
 def _messages(database: Path, session_id: str, on_damage: OnDamage) -> Iterator[Message]:
     dialect = dialect_for("hermes")
-    for role, text, calls, stamp in select(database, MESSAGES, session_id):
+    for role, text, calls, stamp in _originals(database, session_id):
         at = seconds_of(stamp)
         if text.startswith(BLOCKS_PREFIX):
             text = "\n".join(texts_in(_listed(text.removeprefix(BLOCKS_PREFIX))))
         if SUMMARY_OPENING in text and (text.startswith("[") or SUMMARY_CLOSING in text):
             yield Message(Kind.SUMMARY, dialect.summary({"compaction_summary": text}))
-            yield Message(Kind.END)
         elif role == "assistant":
             for function in (object_at(call, "function") for call in _listed(calls)):
                 if text_of(function, "name") in dialect.editing_tools:
