@@ -32,8 +32,8 @@ function textOf(content) {
   return content.flatMap((part) => (part.type === "text" ? [part.text] : [])).join("\n");
 }
 
-// By session id. OpenClaw may register a plugin more than once in a process.
-const sessions = new Map();
+// By session id. The gateway loads this file more than once, and shares a session's events among the copies.
+const sessions = (globalThis[Symbol.for("rembric.sessions")] ??= new Map());
 
 // OpenClaw waits for only some hooks, so each session's events queue here to stay in order.
 function send(event, ctx, fields) {
