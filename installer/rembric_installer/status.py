@@ -3,6 +3,7 @@
 from rembric_hooks import __version__
 from rembric_hooks.events import Json
 from rembric_hooks.settings import Settings
+from rembric_installer.connect.server_status import server_status
 from rembric_installer.host_plan import Action, HostPlan, Request, homes_of
 from rembric_installer.hosts.detect import detect
 from rembric_installer.hosts.manifest import Host
@@ -21,15 +22,9 @@ def read_status(machine: Machine, settings: Settings, hosts: list[Host]) -> Json
         "version": __version__,
         "backend": settings.backend.name,
         "registry": settings.registry.name,
-        "server": _server(settings),
+        "server": server_status(machine.folders, settings),
         "agents": [_agent(plan, host, planned.get(host.name)) for host in hosts],
     }
-
-
-def _server(settings: Settings) -> Json:
-    """Upstream's shape. The status never waits on a network, so the doctor is what asks the server."""
-    url = settings.backend.url or None
-    return {"state": "configured" if url else "none", "version": None, "latest_release": None, "url": url}
 
 
 def _agent(plan: Plan, host: Host, planned: HostPlan | None) -> Json:

@@ -58,6 +58,8 @@ def parse(parser: ArgumentParser, arguments: list[str]) -> Namespace:
     _check(parser, options)
     if (options.backend or options.registry) and not (options.command or options.host):
         options.command = "update"
+    if options.fetch:
+        options.command = "fetch"
     return options
 
 
@@ -73,6 +75,10 @@ def _check(parser: ArgumentParser, options: Namespace) -> None:
                 parser.error(f"{_flag(name)} is empty")
     if given & {"backend", "registry"} and options.command not in (None, "install", "update"):
         parser.error(f"--backend and --registry do not go with --{options.command}")
+    if "fetch" in given and (given & {"backend", "registry"} or options.scope == "project"):
+        parser.error("--fetch goes with --host, --ref, --yes, --dry-run and --json alone")
+    if "server" in given and (options.host or options.scope == "project"):
+        parser.error("--server sets up no host; run it alone, and then --host")
     if given >= {"token", "token_stdin"}:
         parser.error("give --token or --token-stdin, not both")
 

@@ -17,6 +17,8 @@ ACTIONS = {
 REPORTS = {
     "status": "show each host, and what is installed in it",
     "print-config": "print an MCP block to paste into any other client",
+    "print-policy": "print the managed policy that lets one host run our hooks and servers",
+    "server": "prepare a self-hosted Rembric server in this folder",
 }
 EXAMPLES = """\
 examples:
@@ -99,6 +101,8 @@ def parse_options(arguments: list[str]) -> Namespace:
         parser.error(f"--{options.command} needs --host: some of {', '.join(host_names())}, or all")
     if options.purge and (options.command != "uninstall" or options.scope == "project"):
         parser.error("--purge goes with --uninstall, in the user scope")
-    if options.command not in ACTIONS and (options.dry_run or options.scope == "project"):
+    if options.command not in (*ACTIONS, "fetch", "server") and (
+        options.dry_run or options.scope == "project"
+    ):
         parser.error("--dry-run and --scope go with --install, --update or --uninstall")
     return options

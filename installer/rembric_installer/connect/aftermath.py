@@ -37,7 +37,8 @@ def drain(machine: Machine) -> list[str]:
         return [f"The outbox could not be sent: {error}"]
     return [
         f"Not sent to {each.destination}: {each.waiting} waiting, {each.refused} refused"
-        f"{f' ({each.reason})' if each.reason else ''}. While that server is in force, `rembric-memory flush` tries again."
+        f"{f' ({each.reason})' if each.reason else ''}. "
+        "While that server is the backend, `rembric-memory flush` tries again."
         for each in left
     ]
 

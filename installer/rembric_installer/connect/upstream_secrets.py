@@ -11,11 +11,11 @@ from rembric_hooks.backends.rembric.wire import base_url
 from rembric_hooks.credentials import TOKEN
 from rembric_hooks.errors import RembricError
 from rembric_installer import files
+from rembric_installer.connect.dotenv import dotenv_values
 from rembric_installer.connect.upstream import Trace, footprints, value_in
 from rembric_installer.hosts.manifest import Host
 from rembric_installer.hosts.places import Places
 
-ASSIGNMENT = re.compile(r"""(?m)^[ \t]*(?:export +)?(REMBRIC_\w+)[ \t]*=[ \t]*["']?([^\s"']*)""")
 REFERENCE = re.compile(r"\$\{(\w+)\}|\{env:(\w+)\}")
 BEARER = re.compile(r"(?i)bearer (\S+)")
 
@@ -48,8 +48,7 @@ def _sources(
         url, token = (value_in(places.expand(rule["file"])[0], "json", rule["keys"]) for rule in rules)
         yield url, token
     if "dotenv" in secrets:
-        content = files.read(places.expand(secrets["dotenv"])[0]) or b""
-        stated = dict(ASSIGNMENT.findall(content.decode("utf-8-sig", "replace")))
+        stated = dotenv_values(files.read(places.expand(secrets["dotenv"])[0]))
         yield _pair(stated)
     yield from (_of_server(trace.server, {**environ, **stated}) for trace in traces if trace.server)
     yield _pair(environ)
