@@ -5,7 +5,6 @@ import os
 import shutil
 import time
 from functools import partial
-from itertools import count
 
 from rembric_hooks.limits import KB, MB
 from rembric_hooks.redact import redact
@@ -111,7 +110,8 @@ def _write_transcripts(box, size):
     bookkeeping = [row for row in map(json.loads, captured) if row["type"] not in ("user", "assistant")]
     output, snapshot = corpus.text(2 * KB), corpus.text(16 * KB).replace(". ", ".\n")
     folders = [box.repository(f"project-{number}") for number in range(5)]
-    for number in count():
+    while size > 0:
+        number = len(paths)
         folder, rows = folders[number % len(folders)], []
         for turn in range(TURNS_IN_A_SESSION):
             common = {"folder": folder, "at": MARCH + 3600 * number + 60 * turn}
@@ -127,5 +127,5 @@ def _write_transcripts(box, size):
             blob = {"type": "api-request-blob", "message": {"role": "user", "content": snapshot}}
             rows += [asked, *bookkeeping, blob, *[call, result] * 5, answered]
         paths.append(append(claude_path(box.home / ".claude", folder, f"session-{number}"), rows))
-        if (size := size - paths[-1].stat().st_size) <= 0:
-            return paths
+        size -= paths[-1].stat().st_size
+    return paths

@@ -130,6 +130,6 @@ def test_erasing_a_project_needs_consent_and_spares_the_others(sandbox, shop, bl
 
 
 def test_a_search_loads_no_heavy_library(sandbox, shop):
-    script = "import sys; from rembric_installer.memory.main import main; main(['search', 'x']); print(*sys.modules)"
+    script = "import sys, rembric_installer.memory.main as m; m.main(['search', 'x']); print(*sys.modules)"
     loaded = sandbox.run(sys.executable, "-c", script, cwd=shop).stdout.split()
     assert not {"rich", "textual", "httpx", "yaml", "tomlkit", "filelock", "keyring"} & set(loaded)

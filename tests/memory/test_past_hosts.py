@@ -1,4 +1,4 @@
-"""Where each host keeps its sessions, and its oddities. The tests in ``tests/hosts`` read the real hosts' own."""
+"""Where each host keeps its sessions, and its oddities. ``tests/hosts`` reads the real hosts' own."""
 
 import json
 import os

@@ -47,7 +47,8 @@ def test_reading_a_growing_file_in_steps_loses_nothing(host, cuts, path):
     content, offset, seen = captured(host).read_bytes(), 0, {}
     for cut in (*cuts, len(content)):
         path.write_bytes(content[:cut])
-        for entry, offset in host.read_transcript(path, offset):  # noqa: B020
+        for entry, resume in host.read_transcript(path, offset):
+            offset = resume
             seen[entry if isinstance(entry, str) else entry.at] = entry
     assert set(seen.values()) == set(read(host, captured(host)))
 

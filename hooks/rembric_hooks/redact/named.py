@@ -10,12 +10,16 @@ from rembric_hooks.redact.patterns import SAMPLE, Span, compiled, fits, is_stand
 LINK = r"""(?x)
     (?P<rest>[\w-]{0,24}+)
     (?: (?P<assigns>
-          (?: \\?["']\]? | \*\* | ` | (?:\ is\ \w++)?\ for\ [\w@.-]{1,60}+(?=:) )? (?: :\ ?&?[a-z]{3,9}\ (?==) )?      # a closing quote, a type
+          (?: \\?["']\]? | \*\* | ` )?                                       # the name's closing mark
+          (?: (?:\ is\ \w++)?\ (?:for|from)(?:\ [\w@.-]{1,60}+){1,3}+(?=:)   # "for the staging box"
+            | :\ ?&?[a-z]{3,9}\ (?==) )?                                     # a type
           [ \t]{0,40}+ (?: := | => | =(?!=) | [：→] | :(?!:)(?:\*\*(?=\ ))? ) [ \t]*+
-        | ["']?,?\s{1,40}+"?value"?[:=]\ *+                                # name and value as two fields
-        | (?:\ \w++="[^"\n]{0,100}+")?>(?=[^<\s]{1,200}+</) )
-      | (?P<says> (?:\ (?:for|of|on|to|in)(?:\ \S{1,40}+){1,4}?)? \ (?:is|was|to)(?:\ now|\ still|:)?\ ++ | 's\ | 是 )
-      | ["'],\ ?(?=["']) | \((?=["'][^"'\n]{1,200}+["']\)) | [ \t]++ )
+        | ["']?,?\s{1,40}+"?value"?[:=]\ *+                                  # name and value as two fields
+        | (?:\ \w++="[^"\n]{0,100}+")?>(?=[^<\s]{1,200}+</) )                # an XML element
+      | (?P<says>
+          (?:\ (?:for|of|on|to|in)(?:\ \S{1,40}+){1,4}?)? \ (?:is|was|to)(?:\ now|\ still|:)?\ ++
+        | 's\ | 是 )
+      | ["'],\ ?(?=["']) | \((?=["'][^"'\n]{1,200}+["']\)) | [ \t]++ )       # the next argument or word
 """
 QUOTED = r"""(?x)
     \\"([^"\\\n]*+)\\" | [bfr]?"((?:[^"\\\n]|\\.)*+)" | [bfr]?'((?:[^'\\\n]|\\.)*+)'
@@ -93,7 +97,7 @@ def _is_secret_literal(kind: Kind, value: str) -> bool:
     if kind is Kind.PASSWORD:
         return not fits(MESSAGE if " " in value else r"/[a-z/_-]++", value)
     if kind is Kind.TOKEN and not fits(r"(?:[~.]{0,2}/[a-z._-]+(?:/|$)|\w+://).*", value):
-        return len(value) >= 6 and (" " not in value or fits(r"(?:[a-z]{4} ){3}[a-z]{4}", value))
+        return len(value) >= 6 and (" " not in value or fits(r"(?:[a-z0-9]++ ){2,}[a-z0-9]++", value))
     return _stands_out(Kind.MAYBE, value)
 
 

@@ -15,7 +15,7 @@ STAND_IN = r"""(?x)
   | \*\*\* | \.\.\. | … | \[REDACTED | [a-z_-]{1,12}+ (?:\.\.\.|…)$
   | (?i: x{3,}$ | redacted$ | your [-_\ ] (?:[a-z]++[-_\ ]){0,3} (?:key|token|secret|password) (?:.here)? $ )
 """
-IDENTIFIER = r"[A-Za-z]{0,5}[a-z]*+(?:[A-Z][a-z]++){0,6}+\d{0,4}|[A-Z]++"
+IDENTIFIER = r"[A-Za-z]{0,5}[a-z]*+(?:[A-Z][a-z]++){0,6}+(?:V?\d{1,4})?|[A-Z]++"
 
 
 @cache

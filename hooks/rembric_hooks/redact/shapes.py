@@ -29,9 +29,9 @@ VENDOR_KEY = r"""(?x)
     )
 """
 
-# A key of no known vendor shows by standing soon after a word such as "token".
+# A key of no known vendor shows by standing near a word such as "token".
 LONE_WORD = r"(?<![\w./+:=-])[\w+/-]{20,}+=*+(?![.:]\w)"
-LEAD_IN_LENGTH = 60
+NEARBY = 60  # characters
 SPEAKS_OF_OTHER_THINGS = r"pub|page|next|cache|idempot|fingerprint|hash|recv|begin|ssh-|(?<![a-z])id\b"
 # Hashes and UUIDs, ids with a prefix, paths, and names made of short words.
 NO_KEY = (
@@ -70,6 +70,8 @@ class Rule(NamedTuple):
 
 
 ARGUMENT = r"""(?:"([^"\n]{1,200}+)"|'([^'\n]{1,200}+)'|([^\s"'`-][^\s"'`]*+))"""
+PAIR = rf"""\( ?["'][^"'\n]{{1,100}}+["'], ?(?=["']){ARGUMENT}"""  # a user and a password
+CREDENTIALS = r"cred(?:ential)?s(?::|(?: \w{1,20}+){0,4}? are) [\w@.-]{1,60}+(?::| / )(?!//)(\S{6,}+)"
 LATER_OPTION = r"(?:[^\n|;&]|(?<=\\)\n){0,200}?(?<= )"
 HEADER_VALUE = r"""\\?["']?\]?[ \t]*+[:=,][ \t]*+\\?["']?"""
 # The password may hold an @, so it ends at the last one before the host. A number there is a port.
@@ -94,7 +96,12 @@ RULES = (
         _is_credential,
     ),
     Rule("cookie", rf"cookie{HEADER_VALUE}{COOKIES}"),
-    Rule("auth", rf"""auth ?=? ?\( ?["'][^"'\n]{{1,100}}+["'], ?(?=["']){ARGUMENT}"""),
+    Rule("auth", rf"auth ?=? ?{PAIR}"),
+    Rule("login(", rf"login{PAIR}"),
+    Rule("cred", CREDENTIALS, lambda value: not fits(r"[a-zA-Z_/.-]++", value) and _is_literal(value)),
+    Rule("pin ", r"pin(?<!\wpin) (?:(?:for|of)(?: \w{1,20}+){1,4}? )?is (\d{4,8}+)\b"),
+    Rule("htpasswd -", rf"htpasswd -\w?b\w? \S{{1,200}}+ \S{{1,100}}+ {ARGUMENT}"),
+    Rule("chpasswd", r""":([^\s:"']{1,200}+)["']? ?\| ?(?:sudo )?chpasswd"""),
     Rule("curl ", rf"""curl {LATER_OPTION}(?:-u ?|--user[ =])["']?[^\s:"']{{0,100}}+:([^\s"'`]++)"""),
     Rule("mysql", rf"mysql(?:dump|admin)? {LATER_OPTION}-p{ARGUMENT}"),
     Rule("sqlcmd", rf"sqlcmd {LATER_OPTION}-p {ARGUMENT}"),
@@ -126,8 +133,13 @@ def _keys(text: str, lowered: str) -> Iterator[Span]:
             if not key[1] or looks_generated(key[1]):
                 yield key.start(), key.start() + len(key[0].rstrip("."))
         for word in compiled(LONE_WORD).finditer(text, *run.span()):
-            lead_in = lowered[max(0, word.start() - LEAD_IN_LENGTH) : word.start()]
-            if _speaks_of_a_secret(lead_in) and not fits(NO_KEY, word[0]) and looks_generated(word[0]):
+            before = lowered[max(0, word.start() - NEARBY) : word.start()]
+            after = lowered[word.end() : word.end() + NEARBY].partition("\n")[0]
+            if (
+                _speaks_of_a_secret(f"{before} {after}")
+                and not fits(NO_KEY, word[0])
+                and looks_generated(word[0])
+            ):
                 yield word.span()
 
 

@@ -98,7 +98,7 @@ def switch_on(workspace: Workspace, project: Project) -> None:
     """The project is listed as on only where a folder above it, or opt-in, would keep it off."""
     switches, keys = workspace.settings.projects, _keys(workspace, project)
     _save(workspace, off=_without(switches.off, keys))
-    if afresh(workspace, project).off_because:
+    if _afresh(workspace, project).off_because:
         _save(workspace, on=_with(switches.on, keys))
 
 
@@ -106,7 +106,7 @@ def set_opt_in(workspace: Workspace, wanted: bool) -> None:
     _save(workspace, opt_in=wanted)
 
 
-def afresh(workspace: Workspace, project: Project) -> Project:
+def _afresh(workspace: Workspace, project: Project) -> Project:
     """The project as it stands after a switch."""
     if project.root is None:
         return workspace.project_keyed(project.key)

@@ -54,6 +54,8 @@ def import_(workspace: Workspace, project: Project, arguments: Namespace) -> Out
     text = "; ".join(
         [f"Imported {counted(counts.added, 'memory')}", *(f"{n:,} {why}" for n, why in remarks if n)]
     )
+    if not (result.off or any(vars(counts).values())):
+        tell(f"{name} is empty.")
     if ignored:
         tell(f"These fields mean nothing here and were ignored: {', '.join(ignored[:20])}")
     only_off = result.off and not (counts.added or counts.known)

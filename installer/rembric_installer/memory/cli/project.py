@@ -24,7 +24,7 @@ def run(workspace: Workspace, project: Project, arguments: Namespace) -> Outcome
         switches.switch_on(workspace, project)
     elif action == "opt-in":
         switches.set_opt_in(workspace, value != "off")
-    project = project if action == "show" else switches.afresh(workspace, project)
+    project = workspace.project_named(arguments.project or "")  # as it stands now
     return _standing(workspace, project)._replace(ok=not (action == "on" and project.off_because))
 
 
@@ -89,7 +89,7 @@ def _off(workspace: Workspace, project: Project, arguments: Namespace) -> Outcom
     elif held and can_ask(arguments):
         erase = agrees(f"Memory is off. Also erase {what} for good?")
     erased = sum(forgetting.forget_project(workspace, each).memories for each in affected) if erase else 0
-    data, text, _ = _standing(workspace, switches.afresh(workspace, project))
+    data, text, _ = _standing(workspace, workspace.project_named(arguments.project or ""))
     if erase:
         text += f"\n\nErased {what}."
     elif held:
