@@ -69,9 +69,8 @@ def age_of(at: float) -> str:
 
 
 def _label(note: "Note") -> str:
-    return ", ".join(
-        filter(None, (note.kind, note.host, note.at and age_of(note.at), note.id and f"id {note.id}"))
-    )
+    age = age_of(note.at) if note.at else ""
+    return ", ".join(filter(None, (note.kind, note.host, age, note.id and f"id {note.id}")))
 
 
 def _inert(text: str) -> str:

@@ -33,8 +33,8 @@ class Project:
 
     def relative(self, paths: Iterable[str], folder: str) -> tuple[str, ...]:
         """Paths as seen from ``folder``, spelled from the project's root where they lie within it."""
-        full = (PurePath(folder, path) for path in paths)
         root = self.root
+        full = (PurePath(folder, path) for path in paths)
         return tuple(
             (path.relative_to(root) if root and path.is_relative_to(root) else path).as_posix()
             for path in full

@@ -83,7 +83,7 @@ class HookService:
         try:
             self._replay_spool()
             project = dispatch.project()
-            return project and dispatch.run(project)
+            return dispatch.run(project) if project else None
         except sqlite3.DatabaseError as error:
             if is_busy(error):
                 if dispatch.project():
@@ -117,12 +117,12 @@ class HookService:
 
     def _tidy(self) -> float | None:
         self._replay_spool()
-        read_due_transcripts(self._resources, self._give_way)
+        wait = read_due_transcripts(self._resources, self._give_way)
         # While an event is spooled, its id must stay known: it may have been applied just before a crash.
         if time.time() - self._pruned_at > PRUNE_SECONDS and not spooled_paths(self._folders):
             self._pruned_at = time.time()
             injections.prune(self._resources.services.store)
-        return None
+        return wait
 
     def _chore(self, work: Callable[[], float | None]) -> Callable[[], float | None]:
         """Wraps background work so that it never raises. It returns the seconds until it is due again."""

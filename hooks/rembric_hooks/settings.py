@@ -38,6 +38,7 @@ class RegistrySettings:
     token_store: str = ""
     local: bool = False
     command: tuple[str, ...] = ()
+    env_vars: tuple[str, ...] = ()
     publish: bool = False
 
 

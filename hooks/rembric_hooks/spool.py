@@ -70,4 +70,4 @@ def _event(fields: Json) -> Event:
         fields["tool"]["name"], changed_files=tuple(fields["tool"]["changed_files"])
     )
     turns = tuple(Turn(**turn | {"files": tuple(turn["files"])}) for turn in fields["turns"])
-    return Event(**fields | {"name": EventName(fields["name"]), "tool": tool, "turns": turns})
+    return replace(Event(**fields), name=EventName(fields["name"]), tool=tool, turns=turns)

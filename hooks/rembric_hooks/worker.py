@@ -23,6 +23,9 @@ IDLE_SECONDS = 600
 POLL_SECONDS = 2.0
 CLIENT_SECONDS = 5.0
 SETTLE_SECONDS = 0.02  # lets the client exit first, and gathers a burst of events into one round of chores
+# A worker with no socket stays only for chores that are due again at once.
+LONE_ROUNDS = 20
+LONE_WAIT_SECONDS = 3.0
 
 
 class Worker:
@@ -120,5 +123,8 @@ def _leave(*_: object) -> None:
 
 def _do_chores_once(service: HookService) -> None:
     for chore in service.chores:
-        chore()
+        for _ in range(LONE_ROUNDS):
+            if (wait := chore()) is None or wait > LONE_WAIT_SECONDS:
+                break
+            time.sleep(wait)
     service.close()

@@ -231,3 +231,15 @@ def test_a_session_writes_nothing_into_the_repository(sandbox, shop):
     before = sorted(shop.rglob("*"))
     say(sandbox, shop, DECISION)
     assert sorted(shop.rglob("*")) == before
+
+
+def test_an_answer_that_the_host_writes_after_its_stop_is_still_recorded(sandbox, shop):
+    rows = [
+        {"type": "user", "message": {"content": "Rename the queue"}},
+        {"type": "assistant", "message": {"content": [{"type": "text", "text": "Renamed."}]}},
+    ]
+    transcript = sandbox.root / "late.jsonl"
+    sandbox.hook("claude", "UserPromptSubmit", shop, prompt="Rename the queue")
+    sandbox.hook("claude", "Stop", shop, transcript_path=str(transcript))
+    transcript.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    eventually(lambda: [memory.exchange for memory in stored(sandbox)] == [("Rename the queue", "Renamed.")])

@@ -8,7 +8,9 @@ def session_start(exchange: Exchange) -> None:
     source, state = exchange.event.source, exchange.state
     if source == "compact" and state.context_used:
         _new_context(exchange, compacted=True)
-    elif source == "clear" or (source == "reload" and not state.compacted):
+    elif source == "reload" and state.compacted:
+        return  # this context's brief goes with a prompt, which such a host keeps
+    elif source in ("clear", "reload"):
         _new_context(exchange, compacted=False)
     elif source == "fork":
         state.ignore_before = exchange.at

@@ -51,6 +51,8 @@ class Dispatch:
             return None
         first = self._events[0]
         session = self._known_session(first) if first.subagent or not first.folder else None
+        if session and session.project_id == OFF_PROJECT:
+            return None
         if session is None and (first.subagent or not (first.folder or first.name in OPENING_EVENTS)):
             return None
         folder = session.folder if session else first.folder
@@ -86,6 +88,7 @@ class Dispatch:
             # Should memory come back on, a snapshot must not pick up what was said meanwhile.
             if session := self._known_session(event):
                 session.state.ignore_before, session.state.turn_id, session.state.prompt = now, "", ""
+                session.project_id = OFF_PROJECT
                 save_session(store, session)
             # Else the host's MCP server would take another of its sessions for the live one.
             save_session(

@@ -61,7 +61,8 @@ class Exchange:
 
     def compose(self, sentences: Sequence[str], notes: Sequence[Note], tokens: int, why: str) -> str:
         """Advice and the notes that this context has not seen, within a budget, put on record."""
-        room, kept = room_for(tokens), []
+        room = room_for(tokens)
+        kept: list[str] = []
         for sentence in sentences:
             if size_of(frame_advice([*kept, sentence])) <= room:
                 kept.append(sentence)

@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -18,6 +19,7 @@ from rembric_hooks.store.sessions import load_session, save_session
 
 # What is kept of a request's environment for work done later: these decide the project, and hold no secret.
 PLACE_VARIABLES = ("HOME", "USERPROFILE", "REMBRIC_PROJECT_SLUG")
+SETTLE_SECONDS = 2.0  # some hosts write a turn's last lines after its Stop, so the file is read again
 BATCH = 8  # an event that arrives meanwhile waits for one batch at most
 
 
@@ -26,11 +28,12 @@ def place_of(environ: Mapping[str, str]) -> dict[str, str]:
 
 
 def request_reading(store: Store, scope: Scope, path: str) -> None:
+    session = scope.session
     store.execute(
-        """INSERT INTO transcripts (host, session_id, path, environ, due) VALUES (?, ?, ?, ?, 1)
-           ON CONFLICT DO UPDATE SET due = due + 1, read_to = iif(path = excluded.path, read_to, 0),
+        """INSERT INTO transcripts (host, session_id, path, environ, due) VALUES (?, ?, ?, ?, ?)
+           ON CONFLICT DO UPDATE SET due = excluded.due, read_to = iif(path = excluded.path, read_to, 0),
                path = excluded.path, environ = excluded.environ""",
-        (scope.session.host, scope.session.id, path, json.dumps(place_of(scope.environ))),
+        (session.host, session.id, path, json.dumps(place_of(scope.environ)), time.time() + SETTLE_SECONDS),
     )
 
 
@@ -39,9 +42,11 @@ def record_turns(backend: Backend, scope: Scope, turns: Sequence[Turn]) -> None:
     backend.snapshot(scope, [replace(turn, files=relative(turn.files, folder)) for turn in turns])
 
 
-def read_due_transcripts(resources: Resources, give_way: Callable[[], None]) -> None:
-    store = resources.services.store
+def read_due_transcripts(resources: Resources, give_way: Callable[[], None]) -> float | None:
+    """Returns the seconds until one must be read again."""
+    store, waits = resources.services.store, []
     for job in store.query("SELECT * FROM transcripts WHERE due > 0"):
+        wait = job["due"] - time.time()
         try:
             for items, offset in _batches(job, give_way):
                 _commit(resources, job, items, offset)
@@ -49,10 +54,12 @@ def read_due_transcripts(resources: Resources, give_way: Callable[[], None]) -> 
             raise
         except Exception as error:  # one odd transcript must not hold up the others
             log_problem(resources.folders, "transcript", f"{job['path']}: {error!r}")
-        sql = (
-            "UPDATE transcripts SET due = max(0, due - :due) WHERE host = :host AND session_id = :session_id"
-        )
-        store.execute(sql, dict(job))
+        if 0 < wait <= SETTLE_SECONDS:
+            waits.append(wait)
+        else:
+            sql = "UPDATE transcripts SET due = 0 WHERE (host, session_id, due) = (:host, :session_id, :due)"
+            store.execute(sql, dict(job))
+    return min(waits, default=None)
 
 
 def _batches(job: sqlite3.Row, give_way: Callable[[], None]) -> Iterator[tuple[list[Turn | str], int]]:

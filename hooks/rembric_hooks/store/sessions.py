@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from rembric_hooks.events import Json
 from rembric_hooks.store.database import Store
 
-OFF_PROJECT = 0  # marks a host process whose latest event came from a project that is off
+OFF_PROJECT = 0  # marks a session, or a host's process, whose latest event came from where memory is off
 
 
 @dataclass

@@ -65,7 +65,7 @@ CREATE TABLE transcripts (
     path TEXT NOT NULL,
     environ TEXT NOT NULL,  -- the few variables that decide the project
     read_to INTEGER NOT NULL DEFAULT 0,
-    due INTEGER NOT NULL,  -- requests to read that are not yet met
+    due REAL NOT NULL,  -- it is read until this time has passed; 0 after that
     PRIMARY KEY (host, session_id)
 ) WITHOUT ROWID;
 
