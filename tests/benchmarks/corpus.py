@@ -1,106 +1,23 @@
-"""Generated text that behaves like a programmer's: a Zipf vocabulary, with identifiers, paths and codes in it."""
+"""Generated text like a programmer's: a Zipf vocabulary, with identifiers, paths and codes in it."""
 
 import random
 import time
+from functools import cache
 from itertools import accumulate
 
 from rembric_hooks.store.merge import import_memories
 from rembric_hooks.store.records import ANSWER_MARK, TYPES, Kind, Memory
+from rembric_hooks.store.terms import terms
+from rembric_hooks.store.vocabulary import implied
 
-FREQUENT = [
-    "the",
-    "to",
-    "a",
-    "and",
-    "is",
-    "in",
-    "of",
-    "it",
-    "that",
-    "we",
-    "for",
-    "this",
-    "with",
-    "on",
-    "not",
-    "be",
-    "test",
-    "file",
-    "use",
-    "error",
-    "add",
-    "run",
-    "when",
-    "so",
-    "now",
-    "fix",
-    "function",
-    "should",
-    "from",
-    "change",
-    "return",
-    "new",
-    "request",
-    "user",
-    "data",
-    "call",
-    "value",
-    "build",
-    "config",
-    "type",
-    "check",
-    "update",
-    "server",
-    "client",
-    "database",
-    "cache",
-    "query",
-    "token",
-    "session",
-    "retry",
-    "timeout",
-    "migration",
-    "deploy",
-    "endpoint",
-    "handler",
-    "schema",
-    "index",
-    "queue",
-    "worker",
-    "job",
-    "payment",
-    "order",
-    "invoice",
-    "account",
-    "login",
-    "password",
-    "email",
-    "upload",
-    "search",
-    "page",
-    "component",
-    "hook",
-    "state",
-    "route",
-    "response",
-    "header",
-    "log",
-    "metric",
-    "alert",
-    "branch",
-    "merge",
-    "release",
-    "package",
-    "import",
-    "module",
-    "thread",
-    "lock",
-    "socket",
-    "buffer",
-    "stream",
-    "parser",
-    "format",
-]
+FREQUENT = """
+the to a and is in of it that we for this with on not be test file use error add run when so now fix
+function should from change return new request user data call value build config type check update server
+client database cache query token session retry timeout migration deploy endpoint handler schema index queue
+worker job payment order invoice account login password email upload search page component hook state route
+response header log metric alert branch merge release package import module thread lock socket buffer stream
+parser format
+"""
 SYLLABLES = [
     first + vowel + last for first in "bcdfglmnprstv" for vowel in "aeiou" for last in ("", "n", "r", "l")
 ]
@@ -109,26 +26,27 @@ TURNS_IN_SESSION = 25
 YEAR = 365 * 86400
 
 
+@cache
+def vocabulary():
+    """The most frequent word first."""
+    chance, words = random.Random(0), FREQUENT.split()
+    while len(words) < VOCABULARY:
+        word = "".join(chance.choices(SYLLABLES, k=chance.randint(2, 3)))
+        known = chance.choice(words)
+        if known.isalpha() and known.islower() and chance.random() < 0.2:
+            code = f"E{chance.randint(100, 9999)}"
+            word = chance.choice([known + word.title(), f"{known}_{word}", f"src/{known}/{word}.py", code])
+        if not implied(terms(word)):  # syllables can spell a real tool's name, such as conda
+            words.append(word)
+    return words
+
+
 class Corpus:
     """The vocabulary is always the same; the seed decides what is said with it."""
 
     def __init__(self, seed=0):
-        self.random = random.Random(0)
-        self.words = list(FREQUENT)
-        while len(self.words) < VOCABULARY:
-            self.words.append(self._new_word())
+        self.random, self.words = random.Random(seed), vocabulary()
         self.weights = list(accumulate(1 / (rank + 2.7) for rank in range(VOCABULARY)))
-        self.random.seed(seed)
-
-    def _new_word(self):
-        plain = "".join(self.random.choices(SYLLABLES, k=self.random.randint(2, 3)))
-        known = self.random.choice(self.words[16:])
-        if not known.isalpha() or not known.islower() or self.random.random() < 0.8:
-            return plain
-        code = f"E{self.random.randint(100, 9999)}"
-        return self.random.choice(
-            [known + plain.title(), f"{known}_{plain}", f"src/{known}/{plain}.py", code]
-        )
 
     def sentence(self):
         words = self.random.choices(self.words, cum_weights=self.weights, k=self.random.randint(6, 18))

@@ -1,7 +1,10 @@
 import re
 
+import pytest
+
 from rembric_hooks.frame import room_for
 from rembric_hooks.store.memories import get_memories, list_memories, save_memory, save_summary
+from rembric_hooks.store.passages import settled
 from rembric_hooks.store.records import Filter, Memory
 from tests.benchmarks.corpus import Corpus, fill
 
@@ -71,3 +74,11 @@ def test_a_decision_in_the_brief_is_not_recalled_again_but_a_passage_left_out_is
     assert "shard by tenant" in brief and "Dublin" not in brief
     assert "tenant" not in now.turn("How do we shard?")
     assert "Dublin" in now.turn("Where does the canary run?")
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    ["should we use Kafka here", "Did we settle on Kafka?", "never mind the Kafka error", "ok go with that"],
+)
+def test_these_settle_nothing(prompt):
+    assert settled(prompt) == []

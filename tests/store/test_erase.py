@@ -85,3 +85,14 @@ def test_a_reader_that_keeps_the_log_is_reported_and_a_repeat_finishes(sandbox, 
             forget_memories(impatient, [saved.id])
     forget_memories(store, [saved.id])
     assert files_with_marker(sandbox) == []
+
+
+@pytest.mark.parametrize("forget", FORGETS.values(), ids=FORGETS)
+def test_a_later_compaction_does_not_retell_what_was_forgotten(sandbox, store, session, forget):
+    own = session("own")
+    own.turn(f"The vault is named {MARKER}.")
+    forget(store, *list_memories(store, Filter()))
+    own.send("PostCompact", compact_summary=f"The user named the vault {MARKER}.")
+    session("other").send("PostCompact", compact_summary="Nothing to hide.")
+    assert [memory.content for memory in list_memories(store, Filter())] == ["Nothing to hide."]
+    assert files_with_marker(sandbox) == []

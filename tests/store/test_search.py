@@ -84,8 +84,10 @@ def test_a_search_stays_in_its_project_but_for_the_users_memories(store, save, f
 
 def test_a_saved_decision_outranks_any_amount_of_later_chatter(store, project, save, found):
     decision = save("Webhooks are verified by signature", created_at=time.time() - 300 * DAY).content
-    turns = [f"look at webhook {number} once more" for number in range(POSTINGS + 100)]
-    import_memories(store, [Memory(text, project, kind=Kind.TURN, type="turn") for text in turns])
+    turns = [f"look at webhook {number}, the webhook" for number in range(POSTINGS + 100)]
+    import_memories(
+        store, [Memory(text, project, kind=Kind.TURN, type="turn", session="s") for text in turns]
+    )
     assert found("webhook")[0] == decision
 
 

@@ -6,10 +6,8 @@ from dataclasses import replace
 
 from rembric_hooks.backends.base import Backend, Note, Scope
 from rembric_hooks.events import Turn
-from rembric_hooks.limits import MEMORY_BYTES
-from rembric_hooks.privacy import shorten
 from rembric_hooks.store.brief import brief
-from rembric_hooks.store.memories import save_summary
+from rembric_hooks.store.memories import save_compaction
 from rembric_hooks.store.recall import recall
 from rembric_hooks.store.records import Kind, Memory
 from rembric_hooks.store.turns import (
@@ -57,9 +55,7 @@ class LocalBackend(Backend):
         )
 
     def record_summary(self, scope: Scope, summary: str) -> None:
-        if summary.strip():
-            text = shorten(summary, MEMORY_BYTES // 4)
-            save_summary(self.services.store, **vars(_conversation(scope)), text=text, own=False)
+        save_compaction(self.services.store, **vars(_conversation(scope)), text=summary)
 
     def tend(self) -> float | None:
         oldest = self._oldest_kept()

@@ -5,15 +5,17 @@ from itertools import chain, zip_longest
 
 from rembric_hooks.store import index
 from rembric_hooks.store.database import Store
-from rembric_hooks.store.memories import session_summary
+from rembric_hooks.store.memories import load_memories, session_summary
 from rembric_hooks.store.passages import left_open, opening, settled
-from rembric_hooks.store.records import Kind, Memory
+from rembric_hooks.store.records import Kind, Memory, Status
+from rembric_hooks.store.terms import terms
 from rembric_hooks.store.turns import Conversation
+from rembric_hooks.store.vocabulary import SPECIFIC, weight_of
 
 SESSIONS, STANDING, TOLD = 3, 8, 4
 LOOK_BACK = 600  # turns; sessions that ended before so many others are not the last ones
 LINE = 180
-SUBSTANTIAL = 80  # a turn shorter than this, such as a thank-you, does not say where work stood
+SUBSTANTIAL = 80
 
 
 @dataclass(frozen=True)
@@ -49,20 +51,29 @@ def last_sessions(store: Store, current: Conversation, most: int = SESSIONS) -> 
         WHERE project_id = :project_id AND kind = '{}' ORDER BY created_at DESC LIMIT {})"""
     sql = f"""SELECT host, session FROM ({recent.format(Kind.TURN, LOOK_BACK)}
             UNION ALL {recent.format(Kind.SUMMARY, 2 * most + 2)})
-        WHERE (host, session) != (:host, :session) GROUP BY 1, 2 ORDER BY max(created_at) DESC LIMIT {most:d}"""
+        WHERE (host, session) != (:host, :session)
+        GROUP BY 1, 2 ORDER BY max(created_at) DESC LIMIT {most:d}"""
     return [Conversation(current.project_id, *row) for row in store.query(sql, vars(current))]
 
 
 def _left_off(store: Store, conversation: Conversation, label: str) -> list[Item]:
     summary = session_summary(store, **vars(conversation))
-    turns = _latest(store, conversation, Kind.TURN, 3)
-    turn = max(turns, key=lambda each: len(each.content) >= SUBSTANTIAL, default=None)
+    turn = max(_latest(store, conversation, Kind.TURN, 3), key=_is_substantial, default=None)
     items = [Item(summary, label, _with_open_work(summary.content, 2 * LINE))] if summary else []
     if turn and not (summary and summary.created_at >= turn.created_at):
-        prompt, answer = turn.exchange
-        outcome = f"Answer: {_with_open_work(answer, LINE)}" if answer else "(not answered)"
-        items.append(Item(turn, label, f"{_gist(prompt)} {outcome}".strip()))
+        items.append(_turn(turn, label))
     return items
+
+
+def _is_substantial(turn: Memory) -> bool:
+    """Which a thank-you, or "push it", is not."""
+    return len(turn.content) >= SUBSTANTIAL or SPECIFIC in map(weight_of, terms(turn.exchange[0]))
+
+
+def _turn(turn: Memory, label: str) -> Item:
+    prompt, answer = turn.exchange
+    outcome = f"Answer: {_with_open_work(answer, LINE)}" if answer else "(not answered)"
+    return Item(turn, label, f"{_gist(prompt)} {outcome}".strip())
 
 
 def _with_open_work(text: str, length: int) -> str:
@@ -75,7 +86,14 @@ def _with_open_work(text: str, length: int) -> str:
 def _established(store: Store, conversation: Conversation) -> list[Item]:
     saved = [_saved(each) for each in _latest(store, conversation, Kind.SAVED, 4)]
     first, last = index.thread_range(store, conversation.project_id, conversation.host, conversation.session)
-    return [*_left_off(store, conversation, "this session"), *saved, *_told(store, first, last)]
+    # The first turn mostly sets the goal.
+    turns = [*load_memories(store, [first]), *_latest(store, conversation, Kind.TURN, 3)]
+    said = [
+        _turn(turn, "this session")
+        for turn in turns
+        if turn.status == Status.ACTIVE and _is_substantial(turn)
+    ]
+    return [*_left_off(store, conversation, "this session"), *saved, *_told(store, first, last), *said]
 
 
 def _standing(store: Store, project_id: int) -> list[Item]:

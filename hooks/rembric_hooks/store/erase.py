@@ -45,6 +45,7 @@ def _erase(store: Store, found: list[int], sessions: list[tuple[str, str]]) -> i
         tombstones.bury(store, tombstones.of_memory(memory))
         ids.append(memory.id)
         sources.add((memory.host, memory.session))
+    tombstones.bury(store, (tombstones.of_source(session) for _, session in sources))
     index.delete(store, found)
     erase_copies(store, note_ids=ids, sessions=sources)
     return len(ids)

@@ -8,8 +8,8 @@ from dataclasses import replace
 
 from rembric_hooks.errors import RembricError
 from rembric_hooks.limits import KB, MEMORY_BYTES
-from rembric_hooks.privacy import clean
-from rembric_hooks.store import index
+from rembric_hooks.privacy import clean, shorten
+from rembric_hooks.store import index, tombstones
 from rembric_hooks.store.database import Store
 from rembric_hooks.store.records import LATEST_DATE, TYPES, Filter, Kind, Memory, make_id
 
@@ -59,7 +59,8 @@ def settle_topic(store: Store, memory: Memory) -> None:
     if memory.topic_key:
         holders = """SELECT address FROM memories INDEXED BY memories_by_topic
             WHERE topic_key = ? AND topic_key != '' AND status = 'active'
-            AND (project_id = ? OR address >> ? = ?) ORDER BY created_at DESC, address DESC LIMIT -1 OFFSET 1"""
+            AND (project_id = ? OR address >> ? = ?) ORDER BY created_at DESC, address DESC
+            LIMIT -1 OFFSET 1"""
         store.execute(
             f"UPDATE memories SET status = 'superseded' WHERE address IN ({holders})",
             (memory.topic_key, memory.project_id, index.SHELF_BITS, index.shelf_of(memory)),
@@ -81,6 +82,13 @@ def save_summary(
         return save_memory(store, summary)
 
 
+def save_compaction(store: Store, project_id: int, host: str, session: str, text: str) -> None:
+    """It sums up all that a session said, so none is kept once any of that has been forgotten."""
+    erased = tombstones.of_source(session), tombstones.of_session(session)
+    if text.strip() and not tombstones.buried_at(store, *erased):
+        save_summary(store, project_id, host, session, shorten(text, MEMORY_BYTES // 5), own=False)
+
+
 def session_summary(store: Store, project_id: int, host: str, session: str) -> Memory | None:
     """The model's own summary, else a compaction's."""
     found = list_memories(store, Filter(project_id, kind=Kind.SUMMARY, host=host, session=session))
@@ -88,7 +96,7 @@ def session_summary(store: Store, project_id: int, host: str, session: str) -> M
 
 
 def get_memories(store: Store, ids: Sequence[str], project_id: int | None = None) -> list[Memory]:
-    """Those that exist, in the order asked for, whatever their status. A project sees its own and the user's."""
+    """Those that exist, in the order given, of any status. A project sees its own and the user's."""
     found = {row["id"]: row for row in store.query(*_by_ids("*", ids, project_id))}
     return [Memory.from_row(found[each]) for each in dict.fromkeys(ids) if each in found]
 

@@ -9,7 +9,8 @@ from rembric_hooks.store.vocabulary import COMMON, weight_of
 SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[^a-z\s])|(?<=[。！？])|\n")
 SETTLES = re.compile(
     r"""\b(?:decided|decision(?::|\ is)|agreed|settled\ on|from\ now\ on|going\ forward|for\ the\ record
-    |we(?:'ll|'re|'ve|\ will|\ are|\ have)?\ (?:chose|picked|us(?:e|ing)|only|moved|switch|no\ longer|keep)
+    |(?<!can\ |uld\ )(?<!do\ |if\ )
+        we(?:'ll|'re|'ve|\ will|\ are|\ have)?\ (?:chose|picked|us(?:e|ing)|only|moved|switch|no\ longer|keep)
     |(?:go|going|went|stick|sticking)\ with|let's\ (?:use|standardi|settle|switch)
     |(?:i|we)\ (?:prefer|want\ (?:all|every))
     |remember(?:\ that|\ this|:)|keep\ in\ mind|(?:convention|rule|policy)(?:\ is|:)|decidimos|entschieden

@@ -5,24 +5,11 @@ from contextlib import suppress
 from datetime import date, timedelta
 
 MARK = "§"  # never part of a word, yet a letter to the index
-MONTHS = [
-    "january",
-    "february",
-    "march",
-    "april",
-    "may",
-    "june",
-    "july",
-    "august",
-    "september",
-    "october",
-    "november",
-    "december",
-]
+_MONTH = "january|february|march|april|may|june|july|august|september|october|november|december"
+MONTHS = _MONTH.split("|")
 WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
 UNIT_DAYS = {"day": 1, "week": 7, "month": 30}
 COUNTS = {"a": 1, "one": 1, "two": 2, "three": 3, "four": 4, "five": 5, "six": 6, "few": 3}
-_MONTH = "|".join(MONTHS)
 _COUNT = "|".join(COUNTS)
 PERIOD = re.compile(
     rf"""\b(?:(?P<iso>\d{{4}}-\d\d-\d\d)
@@ -43,7 +30,7 @@ def date_terms(at: float) -> list[str]:
 
 
 def find_period(text: str, today: date) -> tuple[str, tuple[str, ...]]:
-    """The first words of a lower-case text that name a period, and the terms of which any puts a memory in it."""
+    """The first words of a lower-case text that name a period, and the terms of its days or months."""
     for match in PERIOD.finditer(text):
         with suppress(ValueError, OverflowError):  # 31 February
             if found := _named(match, today) if match["month"] else _relative(match, today):

@@ -21,7 +21,8 @@ LENGTH_SHARE = 0.2  # BM25's b; its k1 is 1
 NEIGHBOURS = ((-1, 0.5), (1, 0.4), (-2, 0.4), (2, 0.2))  # what a word counts for, so many turns away
 SESSION_SHARE = 0.4
 PHRASE_SCORE = 0.1
-BOOST = 1.4  # each for being a decision, for a match in the heading, and for naming a file in use
+DECISION_BOOST = 2.0  # more than a session that goes on about a word can make up
+BOOST = 1.4  # each for a match in the heading, and for naming a file in use
 NEARLY = 0.75  # a later memory that scores this share of an earlier one may have replaced it
 RECENCY_BOOST, RECENCY_SECONDS = 0.1, 30 * 86400
 # The share of their terms that two memories have in common if they are on one subject, or say the same.
@@ -101,8 +102,9 @@ class Ranking:
 
     def _read(self, shortlist: list[int]) -> list[sqlite3.Row]:
         condition, values = self._where.sql()
-        sql = f"""SELECT memories.*,
-                (SELECT substr(content, -1) IN ('?', '？') FROM memories WHERE address = listed - 1) AS replies
+        sql = f"""SELECT memories.*, (
+                SELECT substr(content, -1) IN ('?', '？') FROM memories WHERE address = listed - 1
+            ) AS replies
             FROM (SELECT value AS listed FROM json_each(:shortlist))
             CROSS JOIN memories ON address = listed WHERE {condition}"""
         return self._store.query(sql, values | {"shortlist": json.dumps(shortlist)})
@@ -131,7 +133,7 @@ class Ranking:
         age = max(time.time() - row["created_at"], 0)
         boost: float = 1 + RECENCY_BOOST / (1 + age / RECENCY_SECONDS)
         if candidate.deliberate:
-            boost *= BOOST
+            boost *= DECISION_BOOST
         if heading != " " and any(needle in heading for each in candidate.matched for needle in each.needles):
             boost *= BOOST
         if any(name in row["files"] or name in row["content"] for name in self._file_names):
@@ -154,7 +156,7 @@ def _rough_scores(postings: list[Posting], told: set[int]) -> dict[int, float]:
         worth = posting.worth
         scores |= {address: scores.get(address, 0) + worth for address in posting.addresses}
     for address in {*filter(index.SAVED_BIT.__and__, scores), *told.intersection(scores)}:
-        scores[address] *= BOOST
+        scores[address] *= DECISION_BOOST
     return scores
 
 

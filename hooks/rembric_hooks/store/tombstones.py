@@ -20,6 +20,11 @@ def of_session(session: str) -> bytes:
     return digest("session", session)
 
 
+def of_source(session: str) -> bytes:
+    """Of a session from which anything at all was forgotten."""
+    return digest("source", session)
+
+
 def of_project(project_id: int) -> bytes:
     return digest("project", project_id)
 

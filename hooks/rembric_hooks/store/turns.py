@@ -104,7 +104,7 @@ def _drop_recorded(store: Store, marks: list[sqlite3.Row], alike: dict[int, Turn
             sql = "UPDATE turn_marks SET at = ?, in_transcript = 1 WHERE digest = ? AND nth = ?"
             store.execute(sql, (alike[position].at, key, nth))
         else:
-            # Where a transcript has no times, only the answer tells a repeated prompt from a repeated reading.
+            # With no times, only the answer tells a repeated prompt from a repeated reading.
             answer = "" if at else _answer_of(store, memory_id)
             same = (each for each, turn in alike.items() if turn.at == at and _agree(answer, turn.answer))
             if (position := next(same, -1)) < 0:
