@@ -10,8 +10,13 @@ def session_start(exchange: Exchange) -> None:
         _new_context(exchange, compacted=True)
     elif source == "reload" and state.compacted:
         return  # this context's brief goes with a prompt, which such a host keeps
-    elif source in ("clear", "reload"):
+    elif source == "reload":
         _new_context(exchange, compacted=False)
+    elif source == "clear":
+        _new_context(exchange, compacted=False)
+        state.compacted_at = (
+            exchange.at
+        )  # some hosts keep the session's id, and its turns are gone all the same
     elif source == "fork":
         state.ignore_before = exchange.at
         state.briefed = True  # a fork inherits its parent's context, brief and all
