@@ -33,7 +33,7 @@ def start_worker(folders: Folders, *, chores_due: bool) -> None:
 def stop_workers(folders: Folders) -> None:
     """End the worker of every runtime version, and return once each has gone."""
     for path in folders.state.glob("worker-*.sock"):
-        with suppress(OSError), _connected(path) as connection:
+        with suppress(OSError), connected(path) as connection:
             connection.sendall(STOP)
             connection.shutdown(socket.SHUT_WR)
             connection.recv(1)
@@ -43,7 +43,7 @@ def worker_pids(folders: Folders) -> list[int]:
     """The workers that are listening now."""
     pids = []
     for path in folders.state.glob("worker-*.sock"):
-        with suppress(OSError, ValueError), _connected(path):
+        with suppress(OSError, ValueError), connected(path):
             pids.append(int(path.with_suffix(".lock").read_text()))
     return pids
 
@@ -94,7 +94,7 @@ def _spawn(folders: Folders, *descriptors: int) -> int:
 
 
 @contextmanager
-def _connected(path: Path) -> Iterator[socket.socket]:
+def connected(path: Path) -> Iterator[socket.socket]:
     with socket.socket(socket.AF_UNIX) as connection:
         connection.settimeout(STOP_SECONDS)
         with chdir(path.parent):

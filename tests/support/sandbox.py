@@ -24,6 +24,7 @@ class Sandbox:
             "HOME": str(self.home),
             "TMPDIR": str(root / "tmp"),
             "PATH": "/usr/bin:/bin",
+            "REMBRIC_SYSTEM_ROOT": str(root / "system"),  # in place of /, for hosts' policy files
             "USER": "dev",
             "LANG": "C.UTF-8",
             "TERM": "xterm-256color",

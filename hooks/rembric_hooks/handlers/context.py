@@ -14,9 +14,7 @@ def session_start(exchange: Exchange) -> None:
         _new_context(exchange, compacted=False)
     elif source == "clear":
         _new_context(exchange, compacted=False)
-        state.compacted_at = (
-            exchange.at
-        )  # some hosts keep the session's id, and its turns are gone all the same
+        state.compacted_at = exchange.at  # some hosts keep the session's id, though its turns are gone
     elif source == "fork":
         state.ignore_before = exchange.at
         state.briefed = True  # a fork inherits its parent's context, brief and all
