@@ -10,29 +10,23 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from typing import Literal
 
+from rembric_hooks.diagnosis import diagnose
 from rembric_hooks.errors import RembricError
 from rembric_hooks.folders import Folders
 from rembric_hooks.mcp.upstream import UPSTREAMS, Caller, Upstream, UpstreamError, driver_of, open_upstream
 from rembric_hooks.settings import Settings, load_settings
-from rembric_hooks.store.database import Store, StoreError
+from rembric_hooks.store.database import Store, StoreError, is_busy
 
 Status = Literal["pass", "warn", "fail", "skip"]
 
 ANSWER_SECONDS = 10.0
 RECENT_SECONDS = 86400
 STALE_SECONDS = 600  # anything queued for longer is not merely on its way
-FAULTS = {
-    "unreachable": "cannot be reached or started",
-    "timeout": f"did not answer within {ANSWER_SECONDS:g} s",
-    "unauthorized": "refused the token",
-    "http": "answered HTTP {status}",
-    "exited": "exits when it is started",
-    "too-large": "sent a reply over the size limit",
-}
+RECOVERY = 'follow "The store is corrupt" in docs/troubleshooting.md'
 
 
 @dataclass(frozen=True)
@@ -73,11 +67,12 @@ def project_check(caller: Caller) -> Check:
 
 
 def store_checks(folders: Folders, settings: Settings) -> Iterator[Check]:
+    yield _fts5_check()
     path = settings.store_path(folders)
-    if not os.path.exists(path):
+    if not (os.path.exists(path) and path.stat().st_size):
         yield Check("store", "skip", "there is no store yet; the first session makes it")
         return
-    damaged = Check("store", "fail", "the store is damaged", "restore it from a backup, or move it aside")
+    damaged = Check("store", "fail", "the store is damaged", RECOVERY)
     try:
         with Store(path) as store:
             if store.value("PRAGMA quick_check(1)") != "ok":
@@ -89,10 +84,12 @@ def store_checks(folders: Folders, settings: Settings) -> Iterator[Check]:
             yield _outbox_check(store)
     except StoreError:
         yield Check("store", "fail", "a newer version wrote the store", "rembric-install --update --fetch")
-    except (OSError, sqlite3.OperationalError):
-        yield Check(
-            "store", "fail", "the store cannot be written", "check its owner and the disk's free space"
-        )
+    except (OSError, sqlite3.OperationalError) as error:
+        if is_busy(error):
+            yield Check("store", "fail", "another program keeps the store locked", "close that program")
+        else:
+            fix = "make the store and its folder yours to write, and see that the disk has room"
+            yield Check("store", "fail", "the store cannot be written", fix)
     except sqlite3.DatabaseError:
         yield damaged
     if sys.platform != "win32" and path.stat().st_mode & 0o077:
@@ -103,7 +100,10 @@ def worker_checks(folders: Folders) -> Iterator[Check]:
     from rembric_hooks.lifecycle import worker_pids
     from rembric_hooks.problems import logged_problems
 
-    if worker_pids(folders):
+    if stuck := _stuck_worker(folders):
+        summary = "the worker does not answer, which slows every hook"
+        yield Check("worker", "fail", summary, f"run `kill -9 {stuck}`; the next hook starts another")
+    elif worker_pids(folders):
         yield Check("worker", "pass", "the worker is running")
     else:
         yield Check("worker", "skip", "no worker is running; hooks start one, and work without it")
@@ -130,31 +130,58 @@ def server_checks(folders: Folders, settings: Settings, caller: Caller, registry
             Store(settings.store_path(folders)) as store,
             closing(open_upstream(driver, Services(folders, settings, store), manifest)) as upstream,
         ):
-            return [_tools_check(role, name, upstream, caller), *upstream.checks(caller)]
-    except (RembricError, OSError, sqlite3.Error):
-        return [Check(role, "fail", f"{name} could not be checked", f"rembric-install --{role} {name}")]
+            return _upstream_checks(role, name, upstream, caller)
+    except (RembricError, OSError, sqlite3.Error) as error:
+        cause, fix = diagnose(error, role, name)
+        return [Check(role, "fail", f"{name} {cause}", fix)]
 
 
-def _tools_check(role: str, name: str, upstream: Upstream, caller: Caller) -> Check:
+def _upstream_checks(role: str, name: str, upstream: Upstream, caller: Caller) -> list[Check]:
+    """A server that has failed is asked no more: Rembric locks out an address that it keeps refusing."""
     from rembric_hooks.mcp.client import Client
 
-    fix = f"see that it runs, or connect again: rembric-install --{role} {name}"
-    try:
-        target = upstream.reach(caller)
-    except RembricError:
-        return Check(
-            role, "fail", f"{name} is not set up for use here; a call to one of its tools says why", fix
-        )
-    if target is None:
-        return Check(role, "skip", f"each host reaches {name} by itself")
+    if (target := upstream.reach(caller)) is None:
+        return [Check(role, "skip", f"each host reaches {name} by itself")]
     try:
         with Client(target) as client:
-            return Check(role, "pass", f"{name} lists {len(client.list_tools(ANSWER_SECONDS))} tools")
-    except RembricError as error:
-        kind, status = (error.kind, error.status) if isinstance(error, UpstreamError) else ("", 0)
-        return Check(
-            role, "fail", f"{name} {FAULTS.get(kind, 'does not speak MCP').format(status=status)}", fix
-        )
+            tools = [tool["name"] for tool in client.list_tools(ANSWER_SECONDS)]
+    except UpstreamError as error:
+        # It may be the project that is refused, and not the token.
+        if error.status == 403 and worst(checks := list(upstream.checks(caller))) == "fail":
+            return checks
+        raise
+    if role == "backend" and upstream.services.settings.backend.recall_tool not in ("", *tools):
+        fix = f"connect again with the right --recall-tool: rembric-install --{role} {name}"
+        return [Check(role, "fail", f"{name} has no tool by the name of the recall tool", fix)]
+    return [Check(role, "pass", f"{name} lists {len(tools)} tools"), *upstream.checks(caller)]
+
+
+def _stuck_worker(folders: Folders) -> str:
+    """The id of one that listens, but does not answer an empty message by hanging up."""
+    import socket
+
+    from rembric_hooks.lifecycle import connected
+
+    for path in folders.state.glob("worker-*.sock"):
+        with suppress(OSError):
+            try:
+                with connected(path) as connection:
+                    connection.settimeout(ANSWER_SECONDS)
+                    connection.shutdown(socket.SHUT_WR)
+                    connection.recv(1)
+            except (TimeoutError, BlockingIOError):
+                return path.with_suffix(".lock").read_text()
+    return ""
+
+
+def _fts5_check() -> Check:
+    with closing(sqlite3.connect(":memory:")) as connection:
+        try:
+            connection.execute("CREATE VIRTUAL TABLE trial USING fts5(words)")
+        except sqlite3.OperationalError:
+            fix = "install rembric-install with another Python, such as python.org's, and run --update"
+            return Check("fts5", "fail", "this Python's SQLite has no full-text search", fix)
+    return Check("fts5", "pass", f"SQLite {sqlite3.sqlite_version} has full-text search")
 
 
 def _outbox_check(store: Store) -> Check:

@@ -1,5 +1,6 @@
 """What follows from one state of the settings: the store, and the provider that is in force."""
 
+import os
 import threading
 from contextlib import suppress
 
@@ -32,7 +33,8 @@ class Setup:
             driver, manifest = driver_of(settings, registry)
             if driver == "local":
                 self.provider = Local(self.store)
-            elif driver in UPSTREAMS:
+            # The doctor asks the server once itself, and not through the command of every host.
+            elif driver in UPSTREAMS and "REMBRIC_PROBE" not in os.environ:
                 self._relay(
                     server, host, driver, manifest, settings.registry if registry else settings.backend
                 )

@@ -16,6 +16,7 @@ ACTIONS = {
 # Each is a module of this package, named as its flag is.
 REPORTS = {
     "status": "show each host, and what is installed in it",
+    "doctor": "check that memory works in each host, and say how to mend what does not",
     "print-config": "print an MCP block to paste into any other client",
     "print-policy": "print the managed policy that lets one host run our hooks and servers",
     "server": "prepare a self-hosted Rembric server in this folder",
@@ -30,6 +31,7 @@ examples:
   rembric-install --backend custom --recall-tool search -- my-server --stdio
   rembric-install --host cursor --uninstall
   rembric-install --status --json
+  rembric-install --doctor --fix
 
 exit status: 0 done, 1 something failed (the other hosts still finish), 2 usage"""
 
@@ -68,6 +70,7 @@ def build_parser(host_choices: list[str] | None = None) -> Parser:
 
     options = parser.add_argument_group("how")
     options.add_argument("--dry-run", action="store_true", help="show the diff and change nothing")
+    options.add_argument("--fix", action="store_true", help="with --doctor: apply the remedies that are ours")
     options.add_argument("--json", action="store_true", help="print one JSON object and nothing else")
     options.add_argument(
         "--yes", "-y", action="store_true", help="overwrite what you changed, and replace what is in the way"
@@ -99,6 +102,8 @@ def parse_options(arguments: list[str]) -> Namespace:
     )
     if options.command in ("install", "uninstall") and not names:
         parser.error(f"--{options.command} needs --host: some of {', '.join(host_names())}, or all")
+    if options.fix and options.command != "doctor":
+        parser.error("--fix goes with --doctor")
     if options.purge and (options.command != "uninstall" or options.scope == "project"):
         parser.error("--purge goes with --uninstall, in the user scope")
     if options.command not in (*ACTIONS, "fetch", "server") and (

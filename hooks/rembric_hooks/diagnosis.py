@@ -1,0 +1,70 @@
+"""Why a server gave no answer, in words that are safe to publish: none is taken from the error itself."""
+
+from rembric_hooks.mcp.upstream import UpstreamError
+
+CONNECT = "connect again with `rembric-install --{role} {name}`"
+NEW_TOKEN = "give a valid one: `rembric-install --{role} {name} --token-stdin`"
+CHECK_ADDRESS = f"check its URL or command, and {CONNECT}"
+SHARED = "remembrance/config.json in your config folder"
+
+# Causes that have no kind of their own, by a phrase in our message for each.
+PHRASES = {
+    "refused the token": ("refused the token", NEW_TOKEN),
+    "no token is saved": ("has no token saved", NEW_TOKEN),
+    "no key is saved": ("has no token saved", NEW_TOKEN),
+    "the token command": ("gets no token from the token command", "run that command by hand, and mend it"),
+    "the keychain": ("gets no token from the keychain", f"unlock the keychain, or {NEW_TOKEN}"),
+    "which was not found": ("needs a program that was not found", f"install it, and {CONNECT}"),
+    "certificate": ("has a certificate that is not trusted", "name its authority's file in SSL_CERT_FILE"),
+    "is open to others": ("is paused: its config.json is open to others", f"chmod 600 {SHARED}"),
+    "changed by others": (
+        "is paused: others can change its config folder",
+        f"chmod 700 the folder of {SHARED}",
+    ),
+    "another registry": ("is paused: its key belongs to another registry", f"{CONNECT}, which says how"),
+    "names a private host": ("is paused: its host is private", "set REMEMBRANCE_ALLOW_PRIVATE_REGISTRY=true"),
+    "config.json": ("is paused: its config.json is not valid", f"mend or remove {SHARED}"),
+}
+KINDS = {
+    "unreachable": ("cannot be reached or started", f"start it; if it has moved, {CONNECT}"),
+    "timeout": ("gave no MCP answer in time", f"restart it; if that does not help, {CHECK_ADDRESS}"),
+    "unauthorized": PHRASES["refused the token"],
+    "http": ("answered HTTP {status}", f"read the server's log; if it has moved, {CONNECT}"),
+    "exited": ("exits when it is started", f"{CONNECT}, which shows its last words"),
+    "too-large": ("sent a reply over the size limit", CHECK_ADDRESS),
+    "protocol": ("does not speak MCP", CHECK_ADDRESS),
+}
+UNKNOWN = ("cannot be used as it is set up", f"{CONNECT}, which says why")
+
+
+def diagnose(error: BaseException, role: str, name: str) -> tuple[str, str]:
+    """The cause, as the end of a sentence that starts with the server's name, and the remedy."""
+    kind, status = _kind(error)
+    # Any other kind of error may hold the server's own words.
+    phrases = PHRASES if kind in ("", "unreachable") else {}
+    cause, fix = next(
+        (each for phrase, each in phrases.items() if phrase in str(error)), KINDS.get(kind, UNKNOWN)
+    )
+    return cause.format(status=status), fix.format(role=role, name=name)
+
+
+def _kind(error: BaseException | None) -> tuple[str, int]:
+    """Of the error, or of the one that it was raised for."""
+    from rembric_hooks.mcp.protocol import RpcError
+    from rembric_hooks.responses import DeadlineError, NetworkError, TooLargeError
+
+    classes = {
+        DeadlineError: "timeout",
+        TooLargeError: "too-large",
+        NetworkError: "unreachable",
+        RpcError: "protocol",
+    }
+    while error:
+        if isinstance(error, UpstreamError):
+            return error.kind, error.status
+        if status := getattr(error, "status", 0):
+            return "http", status
+        if kinds := [kind for known, kind in classes.items() if isinstance(error, known)]:
+            return kinds[0], 0
+        error = error.__context__
+    return "", 0
