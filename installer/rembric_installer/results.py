@@ -8,6 +8,8 @@ from rembric_installer.hosts.detect import detect
 from rembric_installer.hosts.places import current_places, fill
 from rembric_installer.plan import Plan
 
+IMPORT_STEP = "To start with your past sessions in memory, run `rembric-memory import-sessions`."
+
 
 class Result(NamedTuple):
     host: str
@@ -41,17 +43,23 @@ def result_of(plan: Plan, planned: HostPlan) -> Result:
 
 
 def steps_left(plan: Plan) -> list[str]:
-    """What a run ends with: every host's steps, each once."""
-    results = [result_of(plan, host) for host in plan.hosts]
-    steps = [step for result in results for step in result.steps]
-    installed = any(result.status == "installed" for result in results) and not plan.request.project
-    if (
-        installed
+    """What a run ends with."""
+    return [*host_steps(plan), *([IMPORT_STEP] if invites_import(plan) else [])]
+
+
+def host_steps(plan: Plan) -> list[str]:
+    """Every host's steps, each once."""
+    return list(dict.fromkeys(step for host in plan.hosts for step in result_of(plan, host).steps))
+
+
+def invites_import(plan: Plan) -> bool:
+    """Whether a host is new to an embedded store that is still empty."""
+    return (
+        any(_status(plan, host) == "installed" for host in plan.hosts)
+        and not plan.request.project
         and plan.settings.backend.name == "local"
         and not plan.settings.store_path(plan.machine.folders).exists()
-    ):
-        steps.append("To start with your past sessions in memory, run `rembric-memory import-sessions`.")
-    return list(dict.fromkeys(steps))
+    )
 
 
 def _status(plan: Plan, planned: HostPlan) -> str:

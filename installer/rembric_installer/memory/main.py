@@ -11,8 +11,9 @@ from importlib import import_module
 from rembric_hooks.backends import backend_manifest
 from rembric_hooks.errors import RembricError, UsageError
 from rembric_hooks.privacy import valid_text
+from rembric_installer.display import harmless
 from rembric_installer.machine import this_machine
-from rembric_installer.memory.cli.output import Outcome, as_json, harmless, tell
+from rembric_installer.memory.cli.output import Outcome, as_json, tell
 from rembric_installer.memory.cli.parser import build_parser, parse
 from rembric_installer.memory.workspace import Workspace
 

@@ -10,8 +10,9 @@ from contextlib import nullcontext
 from rembric_hooks.errors import UsageError
 from rembric_hooks.events import Json
 from rembric_hooks.project import Project
+from rembric_installer.display import counted, harmless
 from rembric_installer.memory import transfer
-from rembric_installer.memory.cli.output import Outcome, as_json, counted, harmless, tell
+from rembric_installer.memory.cli.output import Outcome, as_json, tell
 from rembric_installer.memory.workspace import Workspace
 
 MARKUP = re.compile(r"[\\`*_\[\]<>#|~&!:@]")

@@ -12,8 +12,9 @@ from rembric_hooks.project import Project
 from rembric_hooks.redact import REDACTED
 from rembric_hooks.store.passages import opening
 from rembric_hooks.store.records import Filter, Kind, Memory, Status
+from rembric_installer.display import counted, local_time
 from rembric_installer.memory import library
-from rembric_installer.memory.cli.output import Outcome, counted, local_time, require_consent, table
+from rembric_installer.memory.cli.output import Outcome, require_consent, table
 from rembric_installer.memory.lines import to_record
 from rembric_installer.memory.workspace import Workspace
 

@@ -4,8 +4,9 @@ from argparse import Namespace
 
 from rembric_hooks.errors import UsageError
 from rembric_hooks.project import Project
+from rembric_installer.display import counted
 from rembric_installer.memory import forgetting, library, switches
-from rembric_installer.memory.cli.output import Outcome, agrees, can_ask, counted, require_consent, table
+from rembric_installer.memory.cli.output import Outcome, agrees, can_ask, require_consent, table
 from rembric_installer.memory.workspace import Workspace
 
 

@@ -5,7 +5,8 @@ from dataclasses import asdict
 
 from rembric_hooks.project import Project
 from rembric_hooks.store import outbox
-from rembric_installer.memory.cli.output import Outcome, counted, require_consent, tell
+from rembric_installer.display import counted
+from rembric_installer.memory.cli.output import Outcome, require_consent, tell
 from rembric_installer.memory.workspace import Workspace
 
 

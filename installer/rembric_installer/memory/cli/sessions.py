@@ -8,9 +8,10 @@ from contextlib import contextmanager
 from rembric_hooks.errors import RembricError, UsageError
 from rembric_hooks.events import Json
 from rembric_hooks.project import NO_PROJECT, Project
+from rembric_installer.display import counted, local_time
 from rembric_installer.hosts.manifest import hosts_named
 from rembric_installer.memory import history
-from rembric_installer.memory.cli.output import Outcome, ask, can_ask, counted, local_time, table, tell
+from rembric_installer.memory.cli.output import Outcome, ask, can_ask, table, tell
 from rembric_installer.memory.past import HOSTS
 from rembric_installer.memory.past.base import Unreadable
 from rembric_installer.memory.workspace import Workspace, require_on
