@@ -69,9 +69,7 @@ def main(arguments: "list[str]") -> int:
     if folder != scripts:
         link_programs(scripts, folder)
     if folder not in map(Path, os.get_exec_path()):
-        tell(
-            f"{folder} is not on your PATH. The hosts do not need it there, but add it to type our commands."
-        )
+        tell(f"{folder} is not on your PATH. The hosts do not mind; add it to type our commands.")
     command = [str(scripts / PROGRAMS[0]), *arguments]
     return subprocess.call(command) if os.name == "nt" else os.execv(command[0], command)
 

@@ -6,6 +6,7 @@ from hypothesis import HealthCheck, settings
 
 from rembric_hooks.lifecycle import stop_workers
 from tests.support.isolation import confine_to_loopback
+from tests.support.keychain import keychain  # noqa: F401  (a fixture)
 from tests.support.sandbox import Sandbox
 
 IN_CI = bool(os.environ.get("CI"))

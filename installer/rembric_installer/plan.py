@@ -89,7 +89,7 @@ def _with_hosts(plan: Plan) -> Plan:
         from rembric_installer.connect.takeover import Finding, take_over
 
         settings, request, refusals, notes = take_over(
-            machine, settings, request, [*map(Finding._make, found)]
+            machine, settings, request, receipt, [*map(Finding._make, found)]
         )
     planned = (plan_host(machine, settings, request, receipt, host) for host in request.hosts)
     hosts = [each.failing(why) if (why := refusals.get(each.host.name)) else each for each in planned]

@@ -1,6 +1,4 @@
 import json
-import shutil
-import subprocess
 from contextlib import suppress
 from pathlib import Path
 
@@ -80,40 +78,6 @@ def test_a_token_command_runs_once_and_keeps_the_path_it_was_saved_with(sandbox,
     whole_session(sandbox, shop)
     drained(sandbox)
     assert (sandbox.home / "runs").read_text() == "run\n" and not files_holding(sandbox, TOKEN)
-
-
-@pytest.fixture
-def keychain(sandbox):
-    """GNOME's keyring on a bus of its own. Gives the variable that leads to it."""
-    if not all(map(shutil.which, ("gnome-keyring-daemon", "dbus-daemon", "dbus-send"))):
-        pytest.skip("needs gnome-keyring and dbus")
-    bus = {"DBUS_SESSION_BUS_ADDRESS": f"unix:path={sandbox.root}/bus"}
-    options = {"env": sandbox.environ | bus, "stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    daemons = [
-        subprocess.Popen(
-            ["dbus-daemon", "--session", "--print-address", "--address", *bus.values()], **options
-        )
-    ]
-    try:
-        daemons[0].stdout.readline()
-        daemons.append(
-            subprocess.Popen(["gnome-keyring-daemon", "-f", "--unlock", "-c", "secrets"], **options)
-        )
-        daemons[1].stdin.write(b"password")
-        daemons[1].stdin.close()
-        names = [
-            "dbus-send",
-            "--print-reply",
-            "--dest=org.freedesktop.DBus",
-            "/",
-            "org.freedesktop.DBus.ListNames",
-        ]
-        eventually(lambda: "org.freedesktop.secrets" in sandbox.run(*names, env=bus).stdout)
-        yield bus
-    finally:
-        for daemon in daemons:
-            with daemon:
-                daemon.terminate()
 
 
 @pytest.mark.real_host

@@ -49,6 +49,6 @@ def _prime_tool_list(machine: Machine, server: str) -> None:
     from rembric_hooks.mcp.upstream import Child
 
     command = (str(machine.launcher("mcp")), "--server", server)
-    child = Child(command, {**machine.environ, "REMBRIC_PROBE": "1"}, str(machine.home))
+    child = Child(command, machine.environ, str(machine.home))
     with suppress(RembricError), Client(child) as client:
         client.list_tools(PRIME_SECONDS)

@@ -37,8 +37,9 @@ class ServerPlan:
     def steps(self) -> list[str]:
         dotenv = self.machine.short(self.folder / ".env")
         return [
-            f"Sign in at {self.url}/dashboard with {TOKEN} from {dotenv}. Create a project and an agent token.",
-            f"Run `rembric-install --host all --backend rembric --url {self.url} --token-stdin` with that token.",
+            f"Sign in at {self.url}/dashboard with {TOKEN} from {dotenv}.",
+            "Create a project and an agent token there.",
+            f"Give it to `rembric-install --host all --backend rembric --url {self.url} --token-stdin`.",
             "In each repository, run `rembric-memory project set SLUG`.",
         ]
 
@@ -70,9 +71,9 @@ def plan_server(
     except UsageError as error:
         raise RembricError(f"{dotenv}: {error}") from None
     if not loopback:
-        notes.append(
-            "Other machines can reach it, by plain HTTP: keep it on a private network, or put TLS in front."
-        )
+        notes.append("Other machines can reach it by plain HTTP: keep it on a private network, or add TLS.")
+    if before and TOKEN in added:
+        notes.append("Your .env keeps its lines, and the server will see all of them.")
     if added and any((each / ".git").exists() for each in (folder, *folder.parents)):
         notes.append("This folder is in a git repository: keep .env out of it.")
     return ServerPlan(machine, folder, url, values[TOKEN], changes, notes)

@@ -22,7 +22,7 @@ def remember_server(folders: Folders, folder: Path, url: str, version: str | Non
 
 
 def server_status(folders: Folders, settings: Settings) -> Json:
-    """Upstream's keys and two more. ``running`` and ``stopped`` are for a server that ``--server`` prepared."""
+    """Upstream's keys and two more. Only a server that ``--server`` prepared is running or stopped."""
     url = settings.backend.url or None
     status = {"state": "configured" if url else "none", "version": None, "latest_release": None}
     known = _record(folders)

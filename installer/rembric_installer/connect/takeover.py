@@ -9,10 +9,11 @@ from rembric_installer.connect.choice import Choice, choose
 from rembric_installer.connect.connection import Connection
 from rembric_installer.connect.upstream import Trace, removal
 from rembric_installer.connect.upstream_secrets import Login, upstream_login
-from rembric_installer.host_plan import Request
+from rembric_installer.host_plan import Request, plan_host
 from rembric_installer.hosts.manifest import Host
 from rembric_installer.hosts.places import Places
 from rembric_installer.machine import Machine
+from rembric_installer.receipt import Receipt
 
 BACKEND = "rembric"
 CONNECT = "--backend rembric --url {url} --token-stdin"
@@ -31,12 +32,16 @@ class Takeover(NamedTuple):
     notes: list[str]
 
 
-def take_over(machine: Machine, settings: Settings, request: Request, findings: list[Finding]) -> Takeover:
+def take_over(
+    machine: Machine, settings: Settings, request: Request, receipt: Receipt, findings: list[Finding]
+) -> Takeover:
     """Without ``force`` it reads no secret and asks no server."""
     refusals, agreed = {}, []
     for finding in findings:
         try:
             _check_allowed(settings, request, finding)
+            if fault := plan_host(machine, settings, request, receipt, finding.host).error:
+                raise RembricError(fault)  # The backend must not move for a host that will not.
             agreed.append((finding, upstream_login(*finding, machine.environ)))
         except RembricError as error:
             refusals[finding.host.name] = _refusal(machine, finding, error)

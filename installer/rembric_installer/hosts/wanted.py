@@ -54,7 +54,7 @@ def wanted(host: Host, machine: Machine, places: Places, settings: Settings) -> 
     for section in manifest.get("entries", ()):
         yield from _stated(section, places, values)
     if "hooks" in manifest:
-        yield from _hooks(host, machine, places)
+        yield from hook_entries(host, machine, places)
 
 
 def wanted_in_project(host: Host, root: Path, settings: Settings) -> list[Want]:
@@ -108,7 +108,7 @@ def _stated(section: Json, places: Places, values: Json) -> Iterator[Entry]:
         yield from _entries(section, places, [], fill(section[key], values), ENTRY_KINDS[key])
 
 
-def _hooks(host: Host, machine: Machine, places: Places) -> Iterator[Entry]:
+def hook_entries(host: Host, machine: Machine, places: Places) -> Iterator[Entry]:
     section = host.manifest["hooks"]
     launcher = machine.short(machine.launcher("hook")).removeprefix("~/")
     for native, event in section["events"].items():
