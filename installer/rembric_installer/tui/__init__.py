@@ -1,0 +1,1 @@
+"""The terminal interface. It renders plans, findings and memories, and decides nothing."""
