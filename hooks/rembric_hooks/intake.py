@@ -8,6 +8,7 @@ from rembric_hooks.dialects import dialect_for
 from rembric_hooks.dialects.base import Dialect, PayloadError
 from rembric_hooks.events import Event, EventName, Json, Request, Turn
 from rembric_hooks.folders import Folders
+from rembric_hooks.installed import FROM_PLUGIN, is_installed
 from rembric_hooks.limits import MB, PAYLOAD_BYTES
 from rembric_hooks.privacy import clean, shorten, valid_text
 
@@ -29,8 +30,8 @@ def take_in(request: Request, folders: Folders) -> Intake:
     dialect, name = dialect_for(request.host), event_name(request)
     payload = _decoded(request.payload)
     sender = dialect_for(dialect.sender(payload, request))
-    borrowed = sender.host != dialect.host or "REMBRIC_MARKETPLACE" in request.environ
-    if borrowed and _has_own_hooks(sender.host, folders):
+    borrowed = sender.host != dialect.host or FROM_PLUGIN in request.environ
+    if borrowed and is_installed(sender.host, folders):
         return Intake(sender, name, [])
     return Intake(sender, name, [_cleaned(event) for event in sender.parse(name, payload, request)])
 
@@ -65,13 +66,6 @@ def _decoded(payload: bytes) -> Json:
     if not isinstance(decoded, dict):
         raise PayloadError("the payload is not a JSON object")
     return decoded
-
-
-def _has_own_hooks(host: str, folders: Folders) -> bool:
-    try:
-        return host in json.loads(folders.receipt.read_bytes())["hosts"]
-    except (OSError, ValueError, LookupError, TypeError):
-        return False
 
 
 def _cleaned(event: Event) -> Event:

@@ -7,6 +7,8 @@ import sys
 from contextlib import suppress
 
 from rembric_hooks import __version__
+from rembric_hooks.folders import Folders
+from rembric_hooks.installed import FROM_PLUGIN, is_installed
 from rembric_hooks.mcp.host import Host
 from rembric_hooks.mcp.server import Server
 from rembric_hooks.mcp.service import Service
@@ -27,7 +29,9 @@ def main() -> None:
     options = parser.parse_args()
 
     host = Host(sys.stdout.buffer)
-    service = Service(options.server, host, options.host, os.environ)
+    spare = FROM_PLUGIN in os.environ and is_installed(options.host, Folders.resolve(os.environ))
+    # One with no name has no tools. To exit would show in the host as a broken server.
+    service = Service("" if spare else options.server, host, options.host, os.environ)
     with suppress(KeyboardInterrupt):
         _on_ending_signals(signal.default_int_handler)
         Server(host, service).serve(sys.stdin.buffer)
