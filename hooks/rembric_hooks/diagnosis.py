@@ -1,11 +1,13 @@
-"""Why a server gave no answer, in words that are safe to publish: none is taken from the error itself."""
+"""Why a server gave no answer, in words that are safe to publish: the error itself is not quoted."""
+
+from collections.abc import Mapping
+from os.path import basename
 
 from rembric_hooks.mcp.upstream import UpstreamError
 
 CONNECT = "connect again with `rembric-install --{role} {name}`"
 NEW_TOKEN = "give a valid one: `rembric-install --{role} {name} --token-stdin`"
 CHECK_ADDRESS = f"check its URL or command, and {CONNECT}"
-SHARED = "remembrance/config.json in your config folder"
 
 # Causes that have no kind of their own, by a phrase in our message for each.
 PHRASES = {
@@ -14,16 +16,16 @@ PHRASES = {
     "no key is saved": ("has no token saved", NEW_TOKEN),
     "the token command": ("gets no token from the token command", "run that command by hand, and mend it"),
     "the keychain": ("gets no token from the keychain", f"unlock the keychain, or {NEW_TOKEN}"),
-    "which was not found": ("needs a program that was not found", f"install it, and {CONNECT}"),
+    "which was not found": ("needs {program}, which was not found", f"install it, and {CONNECT}"),
     "certificate": ("has a certificate that is not trusted", "name its authority's file in SSL_CERT_FILE"),
-    "is open to others": ("is paused: its config.json is open to others", f"chmod 600 {SHARED}"),
-    "changed by others": (
-        "is paused: others can change its config folder",
-        f"chmod 700 the folder of {SHARED}",
+    "is open to others": (
+        "is paused: {shared}/config.json is open to others",
+        "chmod 600 {shared}/config.json",
     ),
+    "changed by others": ("is paused: {shared} can be changed by others", "chmod 700 {shared}"),
     "another registry": ("is paused: its key belongs to another registry", f"{CONNECT}, which says how"),
     "names a private host": ("is paused: its host is private", "set REMEMBRANCE_ALLOW_PRIVATE_REGISTRY=true"),
-    "config.json": ("is paused: its config.json is not valid", f"mend or remove {SHARED}"),
+    "config.json": ("is paused: {shared}/config.json is not valid", "mend or remove {shared}/config.json"),
 }
 KINDS = {
     "unreachable": ("cannot be reached or started", f"start it; if it has moved, {CONNECT}"),
@@ -37,7 +39,7 @@ KINDS = {
 UNKNOWN = ("cannot be used as it is set up", f"{CONNECT}, which says why")
 
 
-def diagnose(error: BaseException, role: str, name: str) -> tuple[str, str]:
+def diagnose(error: BaseException, role: str, name: str, environ: Mapping[str, str]) -> tuple[str, str]:
     """The cause, as the end of a sentence that starts with the server's name, and the remedy."""
     kind, status = _kind(error)
     # Any other kind of error may hold the server's own words.
@@ -45,7 +47,10 @@ def diagnose(error: BaseException, role: str, name: str) -> tuple[str, str]:
     cause, fix = next(
         (each for phrase, each in phrases.items() if phrase in str(error)), KINDS.get(kind, UNKNOWN)
     )
-    return cause.format(status=status), fix.format(role=role, name=name)
+    program = str(error).partition(" needs ")[2].partition(", which was not found")[0]
+    shared = f"{'$XDG_CONFIG_HOME' if environ.get('XDG_CONFIG_HOME') else '~/.config'}/{name}"
+    words = {"role": role, "name": name, "status": status, "shared": shared, "program": basename(program)}
+    return cause.format_map(words), fix.format_map(words)
 
 
 def _kind(error: BaseException | None) -> tuple[str, int]:

@@ -132,7 +132,7 @@ def server_checks(folders: Folders, settings: Settings, caller: Caller, registry
         ):
             return _upstream_checks(role, name, upstream, caller)
     except (RembricError, OSError, sqlite3.Error) as error:
-        cause, fix = diagnose(error, role, name)
+        cause, fix = diagnose(error, role, name, caller.environ)
         return [Check(role, "fail", f"{name} {cause}", fix)]
 
 

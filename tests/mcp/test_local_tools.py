@@ -199,7 +199,9 @@ def test_the_doctor_reports_a_sound_store_without_naming_anything_private(sandbo
     text = host.text("memory.doctor")
     report = json.loads(text)
     statuses = {check["id"]: check["status"] for check in report["checks"]}
-    assert statuses == dict.fromkeys(["project", "store", "outbox", "worker", "log", "backend"], "pass")
+    assert statuses == dict.fromkeys(
+        ["project", "fts5", "store", "outbox", "worker", "log", "backend"], "pass"
+    )
     assert "rembric-install --doctor" in report["more"]
     assert not any(word in text for word in (str(sandbox.root), "shop", "checkout"))
 

@@ -32,8 +32,8 @@ def install(*arguments, code=0, env=None):
     ):
         returned = main(list(map(str, arguments)))
     out.seek(0)
-    result = SimpleNamespace(stdout=out.read(), stderr=err.getvalue())
-    assert returned == code, result
+    result = SimpleNamespace(stdout=out.read(), stderr=err.getvalue(), code=returned)
+    assert code in (returned, None), result
     return result
 
 

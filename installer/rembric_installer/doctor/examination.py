@@ -87,6 +87,9 @@ class _Running:
     def _run(self, check: Check) -> None:
         try:
             self._done.put(list(check()))
+        except OSError as error:  # such as a full or missing temporary folder
+            fix = "see that our folders and the temporary folder are yours to write, and have room"
+            self._done.put([Finding("doctor", "", "fail", f"a check could not run: {error.strerror}", fix)])
         except Exception as error:
             self._done.put(error)
 
@@ -109,7 +112,9 @@ def _bad_settings(error: RembricError) -> Finding:
 
 def _absent(case: Case, hosts: list[Host], named: bool) -> Iterator[Finding]:
     if not (named or case.receipt.installed):
-        yield Finding("install", "", "fail", "nothing is installed", installer_command("--host all"))
+        yield Finding(
+            "install", "", "fail", "this program has installed nothing", installer_command("--host all")
+        )
     for host in hosts:
         if (
             named

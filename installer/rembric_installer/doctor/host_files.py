@@ -34,8 +34,13 @@ class HostFiles:
         self._silencers = [Silencers(case, host, places) for places in self.homes.values()]
 
     def findings(self) -> list[Finding]:
-        found = [self._version(), *self._homes(), *dict.fromkeys(self._configs())]
-        if not self.homes or any(each.id == "config" and each.status == "fail" for each in found):
+        found = [self._version(), *self._homes()]
+        if not self.homes:
+            return found
+        found += (faults := list(self._configs())) or [
+            self.finding("config", "pass", "its config files parse")
+        ]
+        if any(fault.status == "fail" for fault in faults):
             return found
         hits = [hit for silencers in self._silencers for hit in silencers.hits()]
         switches = [*dict.fromkeys(hit.finding for hit in hits), *self._upstream(), *self._copies()]
@@ -84,20 +89,17 @@ class HostFiles:
     def _configs(self) -> Iterator[Finding]:
         ours = {entry.file: (entry.syntax, True) for entry in self.entries}
         others = {path: rest for each in self._silencers for path, rest in each.configs().items()}
-        sound = True
         for path, (syntax, vital) in (others | ours).items():
             try:
-                self.case.config(path, syntax)
+                data = self.case.config(path, syntax)
             except UnreadableError as error:
-                sound = False
                 yield self.finding("config", "fail" if vital else "warn", *error.args)
-        for entry in self.entries if sound else ():
-            if keys := _misshapen(self.case.config(entry.file, entry.syntax), entry):
-                sound, where = False, f"{keys} in {self.case.shown(entry.file)}"
+                continue
+            for keys in sorted({_misshapen(data, each) for each in self.entries if each.file == path} - {""}):
                 fix = f"mend or remove it, then {installer_command('--host', self.host.name, '--update')}"
-                yield self.finding("config", "fail", f"{where} has the wrong type", fix)
-        if sound and self.homes:
-            yield self.finding("config", "pass", "its config files parse")
+                yield self.finding(
+                    "config", "fail", f"{keys} in {self.case.shown(path)} has the wrong type", fix
+                )
 
     def _entries(self, explained: list[Place]) -> Finding:
         """Of the places where a switch has been found and named, there is no more to say."""

@@ -49,6 +49,8 @@ def runtime_check(case: Case) -> Finding:
     remedy = installer_command("--update"), Repair(Action.UPDATE)
     if fault:
         return Finding("runtime", "", "fail", fault, *remedy)
+    if not case.receipt.runtimes:
+        return Finding("runtime", "", "warn", "our record of what was installed is lost", *remedy)
     if in_use != wanted.folder:
         return Finding(
             "runtime", "", "warn", "the runtime is not the one that this program installs", *remedy
