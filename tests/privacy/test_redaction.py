@@ -86,6 +86,10 @@ def test_json_loses_secret_fields_and_secrets_in_any_string():
     assert value["password"] == 123456
 
 
+def test_a_field_that_reads_as_a_secret_only_once_redacted_goes_in_the_first_pass():
+    assert redact_json({"password": "密码 is password密码"}) == {"password": REDACTED}
+
+
 @given(st.lists(st.sampled_from(FRAGMENTS) | st.text(max_size=3), max_size=30).map("".join))
 def test_a_second_pass_changes_nothing(text):
     assert redact(redact(text)) == redact(text)

@@ -27,12 +27,14 @@ def redact(text: str) -> str:
 def redact_json(value: Any, name: str = "") -> Any:
     """A copy of decoded JSON with every string redacted, and the values of fields named like secrets."""
     if isinstance(value, dict):
-        return {redact_json(key): redact_json(item, str(key)) for key, item in value.items()}
+        fields = ((redact_json(key), item) for key, item in value.items())
+        return {key: redact_json(item, str(key)) for key, item in fields}
     if isinstance(value, list | tuple):
         return [redact_json(item, name) for item in value]
-    if name and isinstance(value, str | int) and is_secret_field(name, str(value)):
+    cleaned = redact(value) if isinstance(value, str) else value
+    if name and isinstance(value, str | int) and any(is_secret_field(name, str(v)) for v in {value, cleaned}):
         return REDACTED
-    return redact(value) if isinstance(value, str) else value
+    return cleaned
 
 
 def _secrets(text: str) -> list[Span]:

@@ -76,7 +76,8 @@ LATER_OPTION = r"(?:[^\n|;&]|(?<=\\)\n){0,200}?(?<= )"
 HEADER_VALUE = r"""\\?["']?\]?[ \t]*+[:=,][ \t]*+\\?["']?"""
 # The password may hold an @, so it ends at the last one before the host. A number there is a port.
 URL_PASSWORD = r"""(?x)
-    ://[^\s:/"'<>]{0,200}+ : (?!\d++[/?\#"',]) ([^\s"'<>`]{1,2000}?) @ (?![^\s/"',]{0,200}@) [\w\[$<{]
+    ://[^\s:/"'<>]{0,200}+ : (?!\d++[/?\#"',]) ( (?:(?!://)[^\s"'<>`]){1,2000}? )
+    @ (?![^\s/"',]{0,200}@) [\w\[$<{]
 """
 COOKIES = r"""([\w.-]{1,80}+=[^\s"'`;]{8,}+(?:; [\w.-]{1,80}+=[^\s"'`;]*+)*+)"""
 QUERY_SIGNATURE = r"[?&](?:sig|signature|x-amz-signature|x-goog-signature|code)=([\w%+/=.-]{20,}+)"
