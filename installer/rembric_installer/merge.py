@@ -100,6 +100,8 @@ class Merge:
 
     def _undo(self, old: Entry) -> None:
         path, present = find(self.data, old)
+        if present is None and old.held and old.kind is Kind.KEY and old.value is not None:
+            return  # What we switched off has since been removed.
         if present is None:
             self._writes += [(Append if old.in_list else Put)(old.keys, value) for value in old.replaced]
         elif (

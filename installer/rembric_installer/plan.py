@@ -59,7 +59,8 @@ def make_plan(machine: Machine, settings: Settings, request: Request, allow_down
     plan = _with_hosts(Plan(machine, settings, request, receipt, [], {}))
     hosts, settings = plan.hosts, plan.settings
     if request.action is Action.UNINSTALL or (hosts and all(host.error for host in hosts)):
-        return plan._replace(request=request._replace(connections=()), notes=())
+        unsaved = [f"The {each.purpose} was not changed." for each in request.connections]
+        return plan._replace(request=request._replace(connections=()), notes=unsaved)
     saved = load_settings(machine.folders)
     plan = plan._replace(updates={} if settings == saved else differences(saved, settings))
     if plan.request.connections:
@@ -100,7 +101,7 @@ def _with_followers(plan: Plan) -> Plan:
     """The installed hosts share the backend, so their commands and blocks follow it, named or not."""
     machine, settings, request, receipt = plan[:4]
     others = set(receipt.installed) - {request.key(host) for host in request.hosts}
-    hosts = [host for host in all_hosts(machine.platform) if host.name in others and not request.project]
+    hosts = [host for host in all_hosts(machine.platform) if host.name in others]
     followers = [plan_host(machine, settings, Request(Action.UPDATE, hosts), receipt, host) for host in hosts]
     notices = [notice for each in request.connections for notice in each.notices]
     return plan._replace(hosts=[*plan.hosts, *followers], notes=[*plan.notes, *notices])

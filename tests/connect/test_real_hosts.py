@@ -75,6 +75,27 @@ def test_claude_code_runs_upstreams_hook_or_ours_and_never_both(sandbox, server)
     assert "<rembric-" not in claude.turn("Hello.", cwd=shop).first and mark.exists()
 
 
+@pytest.mark.parametrize("name", ["hermes", "opencode"])
+def test_a_host_with_a_shim_loads_upstreams_code_or_ours_and_never_both(sandbox, server, name):
+    host, mark = DRIVERS[name](sandbox), sandbox.root / "loaded"
+    shop = put(sandbox.repository() / ".rembric", "PROJECT_SLUG=shop\n").parent
+    if name == "hermes":
+        config, plugin = sandbox.home / ".hermes/config.yaml", sandbox.home / ".hermes/plugins/rembric"
+        config.write_text(config.read_text() + "memory:\n  provider: rembric\n")
+        put(plugin / "plugin.yaml", "name: rembric\nversion: 0.16.1\n")
+        put(plugin / "__init__.py", f"# A MemoryProvider\nopen({str(mark)!r}, 'w').close()\n")
+    else:
+        source = f"export const Rembric = async () => (await Bun.write({str(mark)!r}, ''), {{}});"
+        put(
+            sandbox.home / ".config/opencode/plugins/rembric.ts",
+            f"// @rembric-plugin-version 0.16.1\n{source}",
+        )
+    install("--host", name, "--yes", env=server.environ)
+    assert "<rembric-" in host.turn("Hello.", cwd=shop).first and not mark.exists()
+    install("--host", name, "--uninstall")
+    assert "<rembric-" not in host.turn("Hello.", cwd=shop).first and mark.exists()
+
+
 def test_codex_loads_upstreams_hook_or_ours_and_never_both(sandbox, server):
     def commands():
         return {hook["command"].split()[0] for hook in codex.hooks()}

@@ -22,7 +22,7 @@ def fake_docker(sandbox, up="exit 0", name="docker"):
     script = f"""\
 echo "$PWD $* ${{REMBRIC_PORT-}}" >> {sandbox.root}/calls
 case "$*" in
-    "{words}version") ;;
+    "{words}version" | "{words}pull") ;;
     "{words}up -d") test -f docker-compose.yml && test -f .env || exit 14; {up} ;;
     *) exit 125 ;;
 esac"""
@@ -106,6 +106,20 @@ def test_up_waits_for_health_and_the_status_follows(sandbox, server, name, monke
     assert status["state"] == "running" and f"Rembric {status['version']} is running" in result.stdout
     server.stop()
     assert server_status()["state"] == "stopped"
+
+
+def test_upstreams_spellings_work_and_only_an_update_pulls(sandbox, server):
+    flags = (
+        "--server",
+        "--up",
+        "--noninteractive",
+        f"--token={TOKEN}",
+        f"--port={urlsplit(server.url).port}",
+    )
+    for action in ("install", "update"):
+        install(*flags, f"--action={action}", env=fake_docker(sandbox))
+        assert ("compose pull" in (sandbox.root / "calls").read_text()) == (action == "update")
+    install("--server", "--action=uninstall", code=2)
 
 
 def test_each_way_that_a_start_fails_is_named(sandbox, server, monkeypatch):

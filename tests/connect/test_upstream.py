@@ -148,6 +148,15 @@ def test_switched_on_again_it_is_reported_and_can_be_switched_off_again(sandbox,
     assert load(file)["enabledPlugins"] == {"rembric@rembric": True}
 
 
+def test_removed_by_the_user_since_it_is_not_brought_back(sandbox, server):
+    lay_out_upstream(sandbox.home, "claude", server.url)
+    install("--host", "claude", "--yes")
+    file = sandbox.home / ".claude/settings.json"
+    put(file, load(file) | {"enabledPlugins": {"rembric@rembric-install": True}})
+    install("--host", "claude", "--uninstall")
+    assert not load(file)["enabledPlugins"]
+
+
 def test_a_repository_that_switches_it_on_is_left_to_the_user(sandbox, server):
     plugins = {"rembric@rembric": [{"scope": "project", "projectPath": str(sandbox.home / "shop")}]}
     put(sandbox.home / ".claude/plugins/installed_plugins.json", {"version": 2, "plugins": plugins})

@@ -67,8 +67,8 @@ def carry_out(plan: Plan, options: Namespace) -> int:
 def _print_ending(plan: Plan, doomed: list[Path], dry_run: bool) -> None:
     machine = plan.machine
     for each in plan.request.connections:
-        name = getattr(plan.settings, each.purpose).name
-        say(f"{each.purpose.title()}: {name}{each.url and f', at {each.url}'}", "bold")
+        chosen = getattr(plan.settings, each.purpose)
+        say(f"{each.purpose.title()}: {chosen.name}{chosen.url and f', at {chosen.url}'}", "bold")
     for note in plan.notes:
         say(note, "yellow")
     if not plan.hosts:

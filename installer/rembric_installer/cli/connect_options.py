@@ -15,6 +15,13 @@ NEEDS = {
     ("fetch",): ("update",),
     ("ref",): ("fetch",),
 }
+CLASHES = {
+    "backend": ("another command", "scope", "fetch", "server"),
+    "registry": ("another command", "scope", "fetch", "server"),
+    "server": ("another command", "scope", "fetch", "host"),
+    "fetch": ("scope",),
+    "token": ("token_stdin",),
+}
 TOKEN_ON_STDIN = "--token-stdin takes no value: it reads the token from standard input"
 
 
@@ -33,7 +40,8 @@ def add_options(parser: ArgumentParser) -> None:
     add("--registry-local", action="store_true", help="run the registry's own server on this machine")
     add("--registry-publish", action="store_true", help="offer the registry's tools that publish")
 
-    add = parser.add_argument_group("with --server").add_argument
+    add = parser.add_argument_group("a Rembric server of your own").add_argument
+    add("--server", action="store_true", help="write its compose file and .env in this folder")
     add("--port", type=int, metavar="N", help="the port to publish (8787)")
     add("--bind", metavar="ADDRESS", help="the address to publish on (127.0.0.1)")
     add("--token", metavar="T", help="the admin token, in place of a random one; --token-stdin is safer")
@@ -58,8 +66,9 @@ def parse(parser: ArgumentParser, arguments: list[str]) -> Namespace:
     _check(parser, options)
     if (options.backend or options.registry) and not (options.command or options.host):
         options.command = "update"
-    if options.fetch:
-        options.command = "fetch"
+    if options.fetch or options.server:
+        options.pull = options.command == "update"
+        options.command = "fetch" if options.fetch else "server"
     return options
 
 
@@ -73,14 +82,16 @@ def _check(parser: ArgumentParser, options: Namespace) -> None:
                 parser.error(f"{_flag(name)} goes with {' or '.join(map(_flag, needed))}{hint}")
             if getattr(options, name) == "":
                 parser.error(f"{_flag(name)} is empty")
-    if given & {"backend", "registry"} and options.command not in (None, "install", "update"):
-        parser.error(f"--backend and --registry do not go with --{options.command}")
-    if "fetch" in given and (given & {"backend", "registry"} or options.scope == "project"):
-        parser.error("--fetch goes with --host, --ref, --yes, --dry-run and --json alone")
-    if "server" in given and (options.host or options.scope == "project"):
-        parser.error("--server sets up no host; run it alone, and then --host")
-    if given >= {"token", "token_stdin"}:
-        parser.error("give --token or --token-stdin, not both")
+    if not options.host:
+        given.discard("host")
+    if options.scope == "user":
+        given.discard("scope")
+    if options.command not in (None, "install", "update"):
+        given.add("another command")
+    for name, others in CLASHES.items():
+        for other in given.intersection(others) if name in given else ():
+            shown = options.command if other == "another command" else other
+            parser.error(f"{_flag(name)} does not go with {_flag(shown)}")
 
 
 def _flag(name: str) -> str:

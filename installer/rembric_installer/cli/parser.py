@@ -19,7 +19,6 @@ REPORTS = {
     "doctor": "check that memory works in each host, and say how to mend what does not",
     "print-config": "print an MCP block to paste into any other client",
     "print-policy": "print the managed policy that lets one host run our hooks and servers",
-    "server": "prepare a self-hosted Rembric server in this folder",
 }
 EXAMPLES = """\
 examples:

@@ -23,7 +23,7 @@ def run(options: Namespace, machine: Machine) -> int:
     version, steps = None, ["Start it: `rembric-install --server --up`, in this folder.", *plan.steps]
     if options.up and not options.dry_run:
         tell("Starting it. The first time, Docker downloads the image.")
-        version, steps = start_server(plan), plan.steps
+        version, steps = start_server(plan, pull=options.pull), plan.steps
         tell(f"Rembric {version} is running at {plan.url}.", "bold green")
     if options.json:
         changes = [{"path": change.path, "change": change.verb} for change in plan.changes]

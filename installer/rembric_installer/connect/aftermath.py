@@ -38,7 +38,7 @@ def drain(machine: Machine) -> list[str]:
     return [
         f"Not sent to {each.destination}: {each.waiting} waiting, {each.refused} refused"
         f"{f' ({each.reason})' if each.reason else ''}. "
-        "While that server is the backend, `rembric-memory flush` tries again."
+        "While that server is in use, `rembric-memory flush` tries again."
         for each in left
     ]
 

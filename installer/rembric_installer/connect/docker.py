@@ -17,12 +17,15 @@ HEALTH_SECONDS = 90.0
 POLL_SECONDS = 0.5
 
 
-def start_server(plan: ServerPlan) -> str:
-    """Returns the server's version. The first start downloads its image, which can take minutes."""
+def start_server(plan: ServerPlan, pull: bool = False) -> str:
+    """Returns the server's version. Downloading the image, at first or with ``pull``, can take minutes."""
     # Compose would let a variable of the shell's win over .env.
     environ = {name: value for name, value in plan.machine.environ.items() if not name.startswith("REMBRIC_")}
+    compose = _compose(environ)
     try:
-        run_program("docker compose up", [*_compose(environ), "up", "-d"], environ, plan.folder)
+        if pull:
+            run_program("docker compose pull", [*compose, "pull"], environ, plan.folder)
+        run_program("docker compose up", [*compose, "up", "-d"], environ, plan.folder)
     except RembricError as error:
         raise RembricError(str(error).replace(plan.token, "…")) from None
     _wait_for_health(plan)

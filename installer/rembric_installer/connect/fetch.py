@@ -72,7 +72,7 @@ def _source(machine: Machine, origin: Json, ref: str) -> str:
             return f"{APP}=={Version(ref)}" if ref else APP
         except InvalidVersion:
             raise UsageError("this tool came from a package index, so --ref takes a version") from None
-    url, repository = origin["url"], origin.get("vcs_info")
+    url, repository = origin["url"], origin.get("vcs_info", {})
     if ref and "archive_info" in origin:
         raise UsageError(f"this tool came from the file {url}, which has no other versions; leave out --ref")
     if repository or ref:

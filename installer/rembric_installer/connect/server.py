@@ -54,6 +54,8 @@ def plan_server(
     changes, notes = _compose(folder, asked)
     dotenv = folder / ".env"
     before = files.read(dotenv)
+    if b"\0" in (before or b""):
+        raise RembricError(f"{dotenv} is not UTF-8 text, which Compose needs; save it as UTF-8")
     present = {name: value for name, value in dotenv_values(before).items() if value}
     if differing := [name for name, value in asked.items() if present.get(name, value) != value]:
         raise RembricError(
