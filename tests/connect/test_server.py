@@ -13,7 +13,12 @@ from tests.support.hosts_programs import program
 from tests.support.installer import install, picture, put
 from tests.support.rembric_server import TOKEN
 
-UPSTREAMS = "services:\n  rembric:\n    image: ghcr.io/susomejias/rembric\n    ports: ['${REMBRIC_PORT:-8787}:8787']\n"
+UPSTREAMS = """\
+services:
+  rembric:
+    image: ghcr.io/susomejias/rembric
+    ports: ['${REMBRIC_PORT:-8787}:8787']
+"""
 
 
 def fake_docker(sandbox, up="exit 0", name="docker"):

@@ -81,6 +81,9 @@ def test_the_script_installs_for_good_upgrades_from_its_clone_and_purges_itself(
     )
     assert codex_of(sandbox)["installed"] == "9.0.0"
 
+    tool(sandbox, "--update", "--fetch", "--ref", f"v{__version__}", "--yes")
+    assert codex_of(sandbox)["installed"] == __version__
+
     shutil.rmtree(clone)
     tool(sandbox, "--host", "all", "--uninstall")
     assert (

@@ -51,8 +51,12 @@ def install_upgrade(machine: Machine, upgrade: Upgrade) -> None:
     if (environment / "uv-receipt.toml").exists():
         uv = [_program(machine, "uv"), "tool", "install", "--python", base_interpreter()]
         commands = [[*uv, "--reinstall-package", APP]]
-    elif (environment / "pipx_metadata.json").exists():
-        commands = [[_program(machine, "pipx"), "install", "--force"]]
+    elif (record := environment / "pipx_metadata.json").exists():
+        # Told nothing, a newer pipx would move from pip to uv, which reads none of pip's settings.
+        backend = json.loads(record.read_bytes()).get("backend")
+        commands = [
+            [_program(machine, "pipx"), "install", "--force", *[f"--backend={backend}"] * bool(backend)]
+        ]
     else:
         # The first brings new dependencies, but passes over a new commit that has the same version.
         pip = _pip_install(machine)
@@ -79,7 +83,7 @@ def _source(machine: Machine, origin: Json, ref: str) -> str:
         ref = ref or _branch(machine, url, repository.get("requested_revision", ""))
         url = f"git+{url}@{ref}" if ref else f"git+{url}"
     folder = f"#subdirectory={origin['subdirectory']}" if "subdirectory" in origin else ""
-    return f"{APP} @ {url}{folder}"
+    return f"{url}{folder}"  # An older pip refuses "name @ git+file://".
 
 
 def _branch(machine: Machine, url: str, revision: str) -> str:

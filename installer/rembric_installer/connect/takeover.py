@@ -87,7 +87,7 @@ def _check_allowed(settings: Settings, request: Request, finding: Finding) -> No
         )
     if not request.force:
         raise RembricError(
-            f"--yes switches it off and puts every host on its server; to do without the server, {remove} first"
+            f"--yes switches it off and puts every host on its server; to do without that, {remove} first"
         )
     if chosen and not chosen.verify:
         raise RembricError("it is switched off only once its server has answered us; leave out --no-verify")
