@@ -1,4 +1,4 @@
-"""The doctor, with seven hosts installed, beside ``--status``, which reads the same files and runs nothing."""
+"""The doctor, with seven hosts, beside ``--status``, which reads the same files and runs nothing."""
 
 from rembric_hooks.project import NO_PROJECT
 from rembric_hooks.store.projects import project_id

@@ -70,6 +70,8 @@ class Case:
         if isinstance(error, files.FileError):
             remedy = f"make {name} a file that you can read"
             return UnreadableError(f"{name} cannot be read{said}", remedy)
+        if said.startswith(":1: the top level"):
+            return UnreadableError(f"{name} holds no table of settings", f"mend or remove {name}")
         # A parser's own words may quote a key or a value.
         line = re.match(r":(\d+): (not UTF-8)?", said)
         where, kind = f"line {line[1]} of {name}" if line else name, syntax.upper()

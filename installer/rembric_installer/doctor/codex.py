@@ -20,8 +20,6 @@ from rembric_installer.edit import render
 from rembric_installer.merge import lookup
 
 SECONDS = 60.0
-# With plugins on, it would fetch their catalogue as it starts.
-OFFLINE = ("--config=analytics.enabled=false", "--config=features.plugins=false")
 TRUST = "in Codex, open /hooks and trust the hooks that name rembric-hook"
 
 
@@ -42,7 +40,7 @@ def app_server(program: str, environ: Mapping[str, str], cwd: str) -> Iterator[C
             raise RembricError(f"codex app-server gave no answer to {method}")
         return result
 
-    with running([program, "app-server", *OFFLINE], environ, cwd) as server:
+    with running([program, "app-server", "--config=analytics.enabled=false"], environ, cwd) as server:
         watchdog = threading.Timer(SECONDS, end, [server])
         watchdog.daemon = True
         watchdog.start()
@@ -78,7 +76,9 @@ def _listing(installed: HostFiles, program: str, home: Path) -> Json:
         real = home.resolve() if "CODEX_HOME" in installed.homes[str(home)].context else home
         old, new = (f"{folder / 'hooks.json'}:" for folder in (real, copy))
         hooks["state"] = {key.replace(old, new): each for key, each in dict(hooks.get("state", {})).items()}
-        (copy / "config.toml").write_text(render({"hooks": hooks}, "toml"), encoding="utf-8")
+        # With plugins on, it would fetch their catalogue as it starts.
+        config = render({"features": {"plugins": False}, "hooks": hooks}, "toml")
+        (copy / "config.toml").write_text(config, encoding="utf-8")
         with suppress(FileNotFoundError):
             shutil.copyfile(home / "hooks.json", copy / "hooks.json")
         with app_server(program, {**case.machine.environ, "CODEX_HOME": str(copy)}, scratch) as ask:
