@@ -192,6 +192,18 @@ def test_the_registry_says_what_it_sends_and_leaves_with_its_key(sandbox):
     assert picture(sandbox.home / ".cursor") == before and not files_holding(sandbox, remembrance.KEY)
 
 
+def test_the_registrys_local_server_is_pinned_and_found_at_install(sandbox):
+    local, bare = (
+        ("--registry", "remembrance", "--registry-local", "--no-verify"),
+        {"PATH": str(sandbox.root)},
+    )
+    assert "Node.js" in install(*local, env=bare, code=1).stderr
+    npx = write_script(sandbox.root / "npx", "exit 1")
+    install(*local, env=bare)
+    program, *_, package = load_settings(sandbox.folders).registry.command
+    assert program == str(npx) and package.startswith("@remembrance-ai/mcp-server@")
+
+
 def test_oauth_gives_each_host_its_own_block_and_its_sign_in(sandbox):
     report = json.loads(install("--host", SEVEN, "--backend", "mnemoverse", "--oauth", "--json").stdout)
     assert "recall nothing" in report["notes"][0]

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from rembric_installer.edit import render
-from tests.support.backends import NOTES_SERVER
+from tests.support.backends import NOTES_SERVER, real_command
 from tests.support.connecting import connect
 from tests.support.hosts import DRIVERS, Claude, Codex
 from tests.support.installer import install, put
@@ -41,6 +41,12 @@ def test_codex_keeps_its_approval_through_every_switch(sandbox, server):
     connect(server, "--registry", "remembrance", "--no-verify")
     install("--backend", "custom", "--env-var", "MINE", "--", *NOTES_SERVER, sandbox.root / "reply")
     assert [hook["trustStatus"] for hook in codex.hooks()] == ["trusted"] * 7
+
+
+@pytest.mark.parametrize("backend", ["mnemonic", "agent-cabinet"])
+def test_a_real_server_is_verified_and_listed_by_the_installed_runtime(sandbox, backend):
+    install("--host", "codex", "--backend", backend, "--", *real_command(backend))
+    assert '"remember"' in (sandbox.folders.state / "rembric-tools.json").read_text()
 
 
 def upstreams_marketplace(folder, mark):

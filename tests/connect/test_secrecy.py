@@ -50,6 +50,10 @@ def test_with_a_keychain_it_is_in_no_file_and_goes_when_unused(sandbox, server, 
         assert "in the keychain" in connect(server, "--host", "codex", env=keychain).stdout
         assert backend_of(sandbox).token_store == "keychain" and not holders(sandbox)
         assert saved_token(sandbox, server.url) == TOKEN and keychain_holds(sandbox, keychain, server.url)
+        # The installed bridge got this list with the runtime's own copy of keyring.
+        catalog = sandbox.folders.state / "rembric-tools.json"
+        assert "memory.save" in catalog.read_text()
+        catalog.unlink()
         install(*leaving.split())
         assert not keychain_holds(sandbox, keychain, server.url)
 

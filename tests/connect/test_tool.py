@@ -68,6 +68,7 @@ def codex_of(sandbox):
     return json.loads(tool(sandbox, "--status", "--json", "--host", "codex").stdout)["agents"][0]
 
 
+@pytest.mark.real_host
 def test_the_script_installs_for_good_upgrades_from_its_clone_and_purges_itself(sandbox, clone):
     theirs = put(sandbox.home / ".local/bin/rembric-mcp", "someone else's")
     before = picture(clone)

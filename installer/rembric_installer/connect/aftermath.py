@@ -11,6 +11,8 @@ from rembric_installer.machine import Machine
 
 DRAIN_SECONDS = 15.0
 PRIME_SECONDS = 10.0
+PRIME_TRIES = 5
+DOCTOR_TOOL = "memory.doctor"
 
 
 def settle(machine: Machine, connection: Connection) -> list[str]:
@@ -51,4 +53,7 @@ def _prime_tool_list(machine: Machine, server: str) -> None:
     command = (str(machine.launcher("mcp")), "--server", server)
     child = Child(command, machine.environ, str(machine.home))
     with suppress(RembricError), Client(child) as client:
-        client.list_tools(PRIME_SECONDS)
+        # Until the server has started, the bridge answers after a few seconds with its own tool alone.
+        for _ in range(PRIME_TRIES):
+            if any(tool["name"] != DOCTOR_TOOL for tool in client.list_tools(PRIME_SECONDS)):
+                return
