@@ -12,7 +12,6 @@ from rembric_installer.machine import Machine
 DRAIN_SECONDS = 15.0
 PRIME_SECONDS = 10.0
 PRIME_TRIES = 5
-DOCTOR_TOOL = "memory.doctor"
 
 
 def settle(machine: Machine, connection: Connection) -> list[str]:
@@ -48,6 +47,7 @@ def drain(machine: Machine) -> list[str]:
 def _prime_tool_list(machine: Machine, server: str) -> None:
     """The bridge remembers the list, so a host's first session gets it at once, however slow the server."""
     from rembric_hooks.mcp.client import Client
+    from rembric_hooks.mcp.tools import DOCTOR
     from rembric_hooks.mcp.upstream import Child
 
     command = (str(machine.launcher("mcp")), "--server", server)
@@ -55,5 +55,5 @@ def _prime_tool_list(machine: Machine, server: str) -> None:
     with suppress(RembricError), Client(child) as client:
         # Until the server has started, the bridge answers after a few seconds with its own tool alone.
         for _ in range(PRIME_TRIES):
-            if any(tool["name"] != DOCTOR_TOOL for tool in client.list_tools(PRIME_SECONDS)):
+            if any(tool["name"] != DOCTOR["name"] for tool in client.list_tools(PRIME_SECONDS)):
                 return
