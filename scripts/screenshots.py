@@ -27,11 +27,11 @@ from tests.support.sandbox import Sandbox  # noqa: E402
 from tests.support.tui import running  # noqa: E402
 
 AGENTS = {  # each program's package, the file that states its version, and an invented version
-    "claude": ("@anthropic-ai/claude-code", "package.json", "2.1.140"),
-    "codex": ("@openai/codex", "package.json", "0.150.0"),
+    "claude": ("@anthropic-ai/claude-code", "package.json", "2.1.360"),
+    "codex": ("@openai/codex", "package.json", "0.177.0"),
     "cursor": ("cursor", "product.json", "3.2.11"),
     "code": ("code", "product.json", "1.120.1"),
-    "opencode": ("opencode-ai", "package.json", "1.15.3"),
+    "opencode": ("opencode-ai", "package.json", "1.19.2"),
 }
 SIZES = ((80, 24), (120, 40))
 BACKGROUNDS = {"dark": "15;0", "light": "0;15"}
@@ -99,8 +99,8 @@ async def tour(folder, size, colours):
             (box.home / ".cursor" / "hooks.json").unlink()
             await shoot("installed", "escape", "enter")
             await shoot("uninstall", "x", "enter")
-            await shoot("backend", "n", "escape", "2", "G", "k", "k", "k", "k", "enter", "ctrl+t")
-            await shoot("custom", "escape", "g", "j", "j", "enter")
+            await shoot("backend", "n", "escape", "2", "j", "j", "enter", "ctrl+t")
+            await shoot("custom", "escape", "j", "j", "enter")
             await shoot("server", "escape", "G", "enter")
             await shoot("doctor", "escape", "3")
             await shoot("memory", "4", "/", *"refund")

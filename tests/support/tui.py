@@ -3,10 +3,12 @@
 import asyncio
 from contextlib import asynccontextmanager
 
+from textual.events import Paste
+
 from rembric_installer.machine import this_machine
 from rembric_installer.tui.app import InstallerApp
 
-PATIENCE_SECONDS = 60
+PATIENCE_SECONDS = 20
 
 
 class Driver:
@@ -37,6 +39,19 @@ class Driver:
         await self.pilot.press(*text)
         await self.settle()
 
+    async def paste(self, *values):
+        """Each goes into a field, and Enter leads to the next."""
+        for value in values:
+            self.app.post_message(Paste(value))
+            await self.settle()
+            await self.press("enter")
+
+    async def click(self, words):
+        """On the first place where the screen shows them."""
+        y, line = next((y, line) for y, line in enumerate(self.screen.splitlines()) if words in line)
+        await self.pilot.click(offset=(line.index(words), y))
+        await self.settle()
+
     async def settle(self):
         """Until no worker runs, but for one that waits for an answer on another screen."""
         async with asyncio.timeout(PATIENCE_SECONDS):
@@ -61,6 +76,6 @@ async def running(size=(80, 24)):
     app.animation_level = "none"
     async with app.run_test(size=size, notifications=True) as pilot:
         driver = Driver(pilot)
-        await driver.until(lambda: driver.pane.hosts.items or driver.pane.hosts.reader.body.content)
+        await driver.until(lambda: driver.pane.hosts.items or driver.pane.hosts.message.content)
         await driver.settle()
         yield driver

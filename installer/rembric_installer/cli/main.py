@@ -40,8 +40,17 @@ def _fail(message: str, arguments: list[str]) -> None:
 
 
 def _run(arguments: list[str]) -> int:
-    options = parse_options(arguments)
     if not arguments and sys.stdin.isatty() and sys.stdout.isatty():
-        return int(import_module("rembric_installer.tui.app").main() or 0)
+        return _run_tui()
+    options = parse_options(arguments)
     name = "change" if options.command in ACTIONS else (options.command or "status").replace("-", "_")
     return int(import_module(f"{__package__}.{name}").run(options, this_machine()))
+
+
+def _run_tui() -> int:
+    gc.disable()  # Textual's import makes many objects and no garbage.
+    from rembric_installer.tui.app import main
+
+    gc.freeze()
+    gc.enable()
+    return main()

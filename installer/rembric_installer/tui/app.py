@@ -26,8 +26,8 @@ class InstallerApp(WorkingApp):
     ]
 
     def __init__(self, machine: Machine) -> None:
-        super().__init__(machine)
         theme = theme_for(machine.environ)
+        super().__init__(machine, ansi_color=theme.ansi)
         for each in (DARK, LIGHT, theme):
             self.register_theme(each)
         self.theme = theme.name

@@ -92,7 +92,10 @@ class BackendPane(Pane):
 
 
 def _ordered(purpose: Purpose) -> list[str]:
-    """The embedded store first, and having none last."""
-    return sorted(
-        names_for(purpose), key=lambda name: (not manifest_of(purpose, name).get("embedded"), name == "none")
-    )
+    """The embedded store, then those with a driver of their own, then the rest, and having none last."""
+
+    def place(name: str) -> tuple[bool, ...]:
+        manifest = manifest_of(purpose, name)
+        return not manifest.get("embedded"), name == "none", manifest.get("driver") == "tools"
+
+    return sorted(names_for(purpose), key=place)

@@ -39,7 +39,7 @@ class DoctorPane(Pane):
     async def reload(self) -> None:
         found: list[Finding] = []
         self._checking = True
-        self.findings.say("Checking…", Content())
+        self.findings.say("Checking…", text(self.HELP, MUTED))
         try:
             checks = await in_thread(examine, self.app.machine)
             while finding := await in_thread(next, checks, None):

@@ -12,11 +12,11 @@ from rembric_installer.tui.text import HEADING, cell, joined, lines, paragraphs,
 from rembric_installer.tui.widgets import Reader
 
 EVERYWHERE = {
-    "↑ ↓  j k": "Move; g and G go to the first and the last",
-    "← →  1-5": "Change tabs",
+    "↑ ↓ j k": "Move; g and G go to the first and the last",
+    "← → 1-5": "Change tabs",
     "tab": "Go to the next list, text or field",
     "d": "Dark or light colours",
-    "q  ^c": "Quit; a write that is under way is completed first",
+    "q ^c": "Quit; a write that is under way is completed first",
 }
 
 
@@ -27,7 +27,7 @@ class Help(ModalScreen[None]):
         super().__init__()
         nodes = (beneath.focused or beneath).ancestors_with_self
         self._about = next((node.HELP for node in nodes if node.HELP), "")
-        bindings = (active.binding for active in beneath.active_bindings.values())
+        bindings = (each.binding for each in beneath.active_bindings.values() if each.node is not beneath.app)
         self._keys = {beneath.app.get_key_display(each): each.tooltip for each in bindings if each.tooltip}
 
     def compose(self) -> ComposeResult:

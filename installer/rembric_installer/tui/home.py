@@ -5,8 +5,11 @@ from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
+from textual.content import Content
+from textual.reactive import reactive
 from textual.screen import Screen
-from textual.widgets import Footer, Static
+from textual.widget import Widget
+from textual.widgets import Footer
 
 from rembric_hooks import __version__
 from rembric_installer.tui.hosts import HostsPane
@@ -16,16 +19,20 @@ from rembric_installer.tui.widgets import Pane
 TABS = ("hosts", "backend", "doctor", "memory", "injected")  # each a module of this package
 
 
-class TabBar(Static):
+class TabBar(Widget):
     ALLOW_SELECT = False
 
-    def mark(self, active: str) -> None:
+    active = reactive(TABS[0])
+    auto_links = reactive(False)
+
+    def render(self) -> Content:
         tabs = []
         for number, name in enumerate(TABS, 1):
-            style = "bold reverse $primary" if name == active else ""
+            style = "bold reverse $primary" if name == self.active else ""
             tab = joined(text(f" {number} ", style or MUTED), text(f"{name.title()} ", style))
             tabs.append(tab.stylize(f"@click=screen.show('{name}')"))
-        self.update(joined(*tabs, by=" "))
+        bar = joined(*tabs, by=" ")
+        return bar + text(f" rembric-install {__version__}".rjust(self.size.width - len(bar)), MUTED)
 
 
 class Home(Screen[None]):
@@ -37,18 +44,14 @@ class Home(Screen[None]):
 
     def __init__(self) -> None:
         super().__init__()
-        self.tab = TABS[0]
         self._bar = TabBar()
-        self._bar.auto_links = False
-        self._panes: dict[str, Pane] = {self.tab: HostsPane()}
+        self._panes: dict[str, Pane] = {TABS[0]: HostsPane()}
 
     @property
     def pane(self) -> Pane:
-        return self._panes[self.tab]
+        return self._panes[self._bar.active]
 
     def compose(self) -> ComposeResult:
-        self._bar.mark(self.tab)
-        self._bar.border_subtitle = text(f"rembric-install {__version__}")
         yield self._bar
         yield self.pane
         yield Footer(compact=True)
@@ -61,10 +64,9 @@ class Home(Screen[None]):
         if name not in self._panes:
             self._panes[name] = getattr(import_module(f"{__package__}.{name}"), f"{name.title()}Pane")()
             await self.mount(self._panes[name])
-        self.tab = name
-        self._bar.mark(name)
+        self._bar.active = name
         self.pane.display = True
         self.pane.enter()
 
     async def action_turn(self, step: int) -> None:
-        await self.action_show(TABS[(TABS.index(self.tab) + step) % len(TABS)])
+        await self.action_show(TABS[(TABS.index(self._bar.active) + step) % len(TABS)])

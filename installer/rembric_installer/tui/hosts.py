@@ -75,10 +75,12 @@ class HostsPane(Pane):
         elif self.hosts.chosen:
             self.app.tell(f"Nothing to {action}: ours is not installed there.")
 
-    def on_option_list_option_highlighted(self) -> None:
+    def on_checklist_changed(self) -> None:
         if chosen := self.hosts.chosen:
             subject = self.agents[chosen[0]]["title"] if len(chosen) == 1 else counted(len(chosen), "host")
-            self.prompt.offer(f"set up {subject}", text("You see every change before it is made.", MUTED))
+            settled = all(self.agents[name]["action"] == "none" for name in chosen)
+            remark = "Already up to date." if settled else "You see every change before it is made."
+            self.prompt.offer(f"set up {subject}", text(remark, MUTED))
 
     def _show_status(self, status: Json, backend: str) -> None:
         found = {agent["agent"] for agent in status["agents"] if agent["present"] or agent["installed"]}
@@ -102,7 +104,7 @@ class HostsPane(Pane):
 
     def _state(self, name: str) -> Content:
         action, finding = self.agents[name]["action"], self.health.get(name)
-        if action in STATES:
+        if action in STATES and not (action == "update" and finding and finding.status == "fail"):
             return signed(*STATES[action])
         return signed(finding.status, HEALTH[finding.status]) if finding else text("checking…", MUTED)
 
@@ -112,7 +114,7 @@ class HostsPane(Pane):
         if finding and agent["installed"] and finding.status in ("warn", "fail"):
             parts += [signed(finding.status, finding.summary), text(finding.fix)]
         elif agent["installed"]:
-            parts.append(text("Its files are in place. Doctor (3) runs them, to prove that memory works."))
+            parts.append(text("Installed. Doctor (3) runs its hook and server, to prove that memory works."))
         elif agent["present"]:
             parts.append(text("Once set up, it shares one memory with your other agents."))
         else:

@@ -42,9 +42,10 @@ class InjectedPane(Pane):
         except RembricError as error:
             self.replies.say("Injected", text(error, BAD))
             return
-        self.replies.show(replies, "What agents were told, newest first")
-        if not replies:
-            self.replies.reader.show(text(EMPTY))
+        if replies:
+            self.replies.show(replies, "What agents were told, newest first")
+        else:
+            self.replies.say("Injected", text(EMPTY))
 
 
 def _recent_replies(machine: Machine) -> list[Reply]:

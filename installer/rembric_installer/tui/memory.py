@@ -50,8 +50,8 @@ class MemoryPane(Pane):
         Binding("t", "filter('kind')", "Kind", tooltip="Filter by kind"),
         Binding("x", "forget(False)", "Forget", tooltip="Forget this memory"),
         Binding("X", "forget(True)", show=False, tooltip="Forget its whole session"),
-        Binding("i", "import", "Import", tooltip="Import past sessions"),
-        Binding("escape", "to_list", show=False),
+        Binding("i", "import", show=False, tooltip="Import past sessions"),
+        Binding("escape", "to_list", "List"),
         Binding("down", "move(1)", show=False),
         Binding("up", "move(-1)", show=False),
     ]
@@ -108,11 +108,17 @@ class MemoryPane(Pane):
         if self.results.rows.highlighted == self._limit - 1:
             self._search(self._limit + PAGE)
 
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action in ("read", "to_list"):
+            return self.results.rows.has_focus == (action == "read")
+        return action != "search" or not self.field.has_focus
+
     def action_search(self) -> None:
         self.field.focus()
 
     def action_read(self) -> None:
-        self.results.reader.focus()
+        if self.results.current:
+            self.results.reader.focus()
 
     def action_move(self, step: int) -> None:
         rows = self.results.rows
@@ -199,11 +205,8 @@ class MemoryPane(Pane):
 def _row(hit: Hit) -> Content:
     memory = hit.memory
     kind = cell(KINDS[memory.kind], 7, KIND_STYLES[memory.kind])
-    return joined(
-        kind,
-        cell(age_of(memory.created_at).removesuffix(" ago").removeprefix("just "), 5, MUTED),
-        cell(memory.headline),
-    )
+    age = cell(age_of(memory.created_at).removesuffix(" ago").removeprefix("just "), 5, MUTED)
+    return joined(kind, age, cell(memory.headline), "  ", cell(memory.exchange[1][:100], style=MUTED))
 
 
 def _describe_store(machine: Machine) -> tuple[dict[int, str], str]:

@@ -63,7 +63,7 @@ class PastSessions(Page[None]):
                 "No projects", paragraphs("No past sessions were found.", self._left_out(history.Report()))
             )
 
-    def on_option_list_option_highlighted(self) -> None:
+    def on_checklist_changed(self) -> None:
         if (chosen := self._chosen()) and not self._importing:
             remark = text(f"from {counted(len(self.projects.chosen), 'project')}", MUTED)
             self.prompt.offer(f"import {counted(len(chosen), 'session')}", remark)

@@ -67,22 +67,20 @@ def worded(message: object) -> str:
 
 
 def _overview(plan: Plan, results: list[Result]) -> Content:
-    changes = {change.path for result in results for change in result.changes}
+    changes = {change.path: change for result in results for change in result.changes}
     if changes:
-        lead = f"{counted(len(changes), 'file')} will change. Move down for each diff."
+        lead = f"{counted(len(changes), 'file')} will change; ↓ shows the diffs."
     else:
         lead = "No host's files will change." if plan.has_work else "There is nothing to change."
-    hosts = (
-        lines(text(result.title, HEADING), _remarks(plan, result), *_shared_files(plan, result.changes))
-        for result in sorted(results, key=lambda result: not result.problems)
-        if result.changes or result.problems or result.notes
-    )
-    return paragraphs(text(lead, "bold"), *(text(note, WARN) for note in plan.notes), *hosts)
+    ours, worst_first = str(plan.machine.folders.data), sorted(results, key=lambda each: not each.problems)
+    remarks = (_under(each, _remarks(plan, each)) for each in worst_first)
+    files = (_file(plan, each.verb, path) for path, each in changes.items() if not path.startswith(ours))
+    return paragraphs(text(lead, "bold"), *(text(note, WARN) for note in plan.notes), *remarks, lines(*files))
 
 
 def _outcome(plan: Plan, results: list[Result]) -> Content:
     lead = signed("pass", "Done.") if plan.succeeds else signed("fail", "Not everything could be done.")
-    failures = (lines(text(each.title, HEADING), _remarks(plan, each)) for each in results if each.problems)
+    failures = (_under(each, _remarks(plan, each)) for each in results if each.problems)
     store = plan.settings.store_path(plan.machine.folders)
     stays = plan.request.action is Action.UNINSTALL and store.exists()
     return paragraphs(
@@ -91,6 +89,7 @@ def _outcome(plan: Plan, results: list[Result]) -> Content:
         numbered("Left for you to do", host_steps(plan)),
         *(text(note, WARN) for note in plan.notes),
         f"Your memories stay in {plan.machine.short(store)}." if stays else "",
+        "" if plan.hosts or plan.receipt.installed else "No host is set up yet: do that under Hosts (1).",
     )
 
 
@@ -101,11 +100,8 @@ def _remarks(plan: Plan, result: Result) -> Content:
     )
 
 
-def _shared_files(plan: Plan, changes: Sequence[Change]) -> list[Content]:
-    """Those that hold other people's text too are named, and the rest counted."""
-    named = [_file(plan, change.verb, change.path) for change in changes if change.ours is not None]
-    rest = len(changes) - len(named)
-    return [*named, text(f"{'and ' * bool(named)}{counted(rest, 'file')} of ours", MUTED)] if rest else named
+def _under(result: Result, remarks: Content) -> Content:
+    return lines(text(result.title, HEADING), remarks) if remarks else remarks
 
 
 def _diffs(plan: Plan, changes: Sequence[Change]) -> Content:

@@ -40,7 +40,8 @@ PLAIN = replace(
     name="rembric-plain",
     variables=_TERMINAL.variables
     | dict.fromkeys(("muted", "frame", "cursor"), "ansi_default")
-    | dict.fromkeys(("cursor-style", "input-cursor-text-style", "block-cursor-text-style"), "reverse"),
+    | dict.fromkeys(("cursor-style", "block-cursor-text-style"), "bold underline")  # A list cannot reverse.
+    | {"input-cursor-text-style": "reverse"},
 )
 
 

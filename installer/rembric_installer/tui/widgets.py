@@ -9,6 +9,7 @@ from textual.binding import Binding, BindingType
 from textual.containers import Container, Vertical, VerticalScroll
 from textual.content import Content
 from textual.events import Click
+from textual.message import Message
 from textual.widget import Widget
 from textual.widgets import OptionList, Static
 
@@ -81,7 +82,8 @@ class Browser(Container, Generic[Item]):
         self.items: Sequence[Item] = ()
         self.rows, self.reader = Rows(), Reader()
         headings = [Static(text(heading), classes="heading")] if heading else []
-        self.frame = Vertical(*headings, self.rows, classes="frame")
+        self.message = Static(classes="message")
+        self.frame = Vertical(*headings, self.rows, self.message, classes="frame")
         self._row, self._detail = row, detail
 
     def compose(self) -> ComposeResult:
@@ -96,6 +98,7 @@ class Browser(Container, Generic[Item]):
         """The cursor stays where it is, unless ``at`` moves it."""
         at = (self.rows.highlighted or 0) if at is None else at
         self.items, self.frame.border_title = items, text(title)
+        self.set_class(not items, "-empty")
         self.rows.set_options(map(self._row, items))
         self.rows.highlighted = min(at, len(items) - 1) if items else None
         self._show_current()
@@ -103,7 +106,7 @@ class Browser(Container, Generic[Item]):
     def say(self, title: str, message: Content) -> None:
         """In place of any items."""
         self.show((), title)
-        self.reader.show(message)
+        self.message.update(message)
 
     def on_option_list_option_highlighted(self) -> None:
         self._show_current()
@@ -121,6 +124,9 @@ class Checklist(Browser[str]):
         Binding("a", "tick_all", "All", tooltip="Tick every row, or none"),
     ]
 
+    class Changed(Message):
+        """``chosen`` may be different."""
+
     def __init__(self, row: Callable[[str], Content], detail: Callable[[str], Content], heading: str) -> None:
         super().__init__(lambda name: joined(self._box(name), row(name)), detail, f"    {heading}")
         self.ticked: set[str] = set()
@@ -128,9 +134,12 @@ class Checklist(Browser[str]):
     @property
     def chosen(self) -> list[str]:
         """The ticked ones, or with none the one under the cursor."""
-        return [
-            name for name in self.items if name in self.ticked or (not self.ticked and name == self.current)
-        ]
+        if self.ticked:
+            return [name for name in self.items if name in self.ticked]
+        return [] if self.current is None else [self.current]
+
+    def on_option_list_option_highlighted(self) -> None:
+        self.post_message(self.Changed())
 
     def on_option_list_option_selected(self) -> None:
         self.action_tick()
@@ -146,8 +155,7 @@ class Checklist(Browser[str]):
         self.ticked = names
         for index, name in enumerate(self.items):
             self.rows.replace_option_prompt_at_index(index, self._row(name))
-        if option := self.rows.highlighted_option:  # For whoever describes the choice.
-            self.rows.post_message(Rows.OptionHighlighted(self.rows, option, self.rows.highlighted or 0))
+        self.post_message(self.Changed())
 
     def _box(self, name: str) -> Content:
         return text("[x] ", "bold $primary") if name in self.ticked else text("[ ] ", MUTED)

@@ -49,8 +49,8 @@ async def in_thread(
 
 
 class WorkingApp(App[None]):
-    def __init__(self, machine: Machine) -> None:
-        super().__init__()
+    def __init__(self, machine: Machine, *, ansi_color: bool) -> None:
+        super().__init__(ansi_color=ansi_color)
         self.machine = machine
         self.quitting = False
         self.parting_words: list[str] = []  # printed at the end, since the screen goes with the program
