@@ -51,9 +51,13 @@ def _trust(certificate_file: str, certificate_folder: str) -> "ssl.SSLContext":
     """The system's authorities and those named. Shared, since each copy takes a megabyte."""
     import ssl
 
-    import truststore
+    if sys.platform == "linux" and ssl.get_default_verify_paths().cafile:
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        context.load_default_certs()  # truststore would parse this same file again for each connection
+    else:
+        import truststore
 
-    context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     if certificate_file or certificate_folder:
         try:
             context.load_verify_locations(certificate_file or None, certificate_folder or None)
@@ -218,6 +222,7 @@ class Exchange:
                 self._fail(self._late())
                 self._left.wait()
             self._response.close()
+            del self._response  # it refers back to us, and the cycle would keep both bodies in memory
         except Exception as error:
             self._fail(self._explained(error))
         with self._lock:

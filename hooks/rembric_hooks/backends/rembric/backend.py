@@ -19,6 +19,7 @@ REMINDER_SECONDS = 3600
 class RembricBackend(Backend):
     def __init__(self, services: Services, manifest: Json) -> None:
         super().__init__(services, manifest)
+        services.store.execute("PRAGMA cache_size = -256")  # nothing is searched here, and TLS needs the room
         self._api = Api(services)
         self._recorder = Recorder(self._api, manifest["agents"])
         self._recall = Recall(self._api)
