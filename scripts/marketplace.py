@@ -47,10 +47,8 @@ def _files(name: str, form: Json) -> Iterator[tuple[str, str]]:
 def _hooks(host: Host, start: str) -> Json:
     section, hooks = host.manifest["hooks"], {}
     for native, event in section["events"].items():
-        template, line = (
-            section.get("entry_for", {}).get(native, section["entry"]),
-            f"{start} {host.name} {event}",
-        )
+        template = section.get("entry_for", {}).get(native, section["entry"])
+        line = f"{start} {host.name} {event}"
         hooks[native] = [fill(template, {"line": line, "guarded_line": line})]
     return {**section.get("beside", {}), "hooks": hooks}
 

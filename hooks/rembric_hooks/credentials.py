@@ -7,7 +7,6 @@ that lead there, for hosts that scrub them.
 import json
 import os
 import re
-import signal
 import subprocess
 import threading
 from collections.abc import Mapping
@@ -17,6 +16,8 @@ from pathlib import Path
 from rembric_hooks.errors import RembricError, UsageError
 from rembric_hooks.events import Json
 from rembric_hooks.folders import Folders, make_private
+from rembric_hooks.locations import home_of
+from rembric_hooks.processes import end_tree
 from rembric_hooks.runtime import command as runtime_command
 
 RECORD_VERSION = 1
@@ -188,7 +189,7 @@ def _run(command: str | list[str], name: str, environ: dict[str, str], stdin: st
         child = subprocess.Popen(
             command,
             shell=isinstance(command, str),  # the user's own command line, which may hold a pipe
-            cwd=environ.get("HOME") or None,
+            cwd=home_of(environ),
             env=environ,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -204,8 +205,7 @@ def _run(command: str | list[str], name: str, environ: dict[str, str], stdin: st
             raise CredentialError(f"{name} did not answer within {seconds:.2g} s") from None
         finally:
             if child.returncode is None:
-                with suppress(OSError):
-                    os.killpg(child.pid, signal.SIGKILL) if os.name == "posix" else child.kill()
+                end_tree(child)
     if child.returncode:
         raise CredentialError(f"{name} failed with status {child.returncode}")
     return output.decode(errors="replace")

@@ -50,6 +50,7 @@ def worker_pids(folders: Folders) -> list[int]:
 
 def _start_serving(folders: Folders) -> None:
     """The worker inherits the lock and a socket that already listens, so no event falls between the two."""
+    assert sys.platform != "win32"
     import fcntl
 
     name = worker_name()
@@ -85,7 +86,8 @@ def _spawn(folders: Folders, *descriptors: int) -> int:
         env=environ | folders.pins() | {"MALLOC_ARENA_MAX": "1"},  # threads must not each grow a heap
         pass_fds=descriptors,
         start_new_session=True,
-        creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),
+        # A hidden console: with none at all, each program that a chore starts would open a window.
+        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
     )
     assert child.stdin
     with child.stdin as pipe:
@@ -95,6 +97,8 @@ def _spawn(folders: Folders, *descriptors: int) -> int:
 
 @contextmanager
 def connected(path: Path) -> Iterator[socket.socket]:
+    if sys.platform == "win32":
+        raise OSError("no worker listens on Windows")
     with socket.socket(socket.AF_UNIX) as connection:
         connection.settimeout(STOP_SECONDS)
         with chdir(path.parent):

@@ -65,7 +65,7 @@ class Worker:
             connection.settimeout(CLIENT_SECONDS)
             with connection.makefile("rb") as stream:
                 message = stream.read(PAYLOAD_BYTES + 4 * MB)
-            if message == STOP:
+            if message == STOP and sys.platform != "win32":
                 connection.detach()  # closed by our exit, which is what the caller waits for
                 signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
             elif message:

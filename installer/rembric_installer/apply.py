@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from rembric_hooks.errors import RembricError
@@ -27,7 +28,7 @@ def apply_plan(plan: Plan, on_host: Callable[[HostPlan], None] = lambda _: None)
             on_host(host)
         return plan
     made = tuple(files.missing_folders(folders.receipt))
-    with locked(_lock_path(folders)):
+    with ExitStack() as once_unlocked, locked(_lock_path(folders)):
         interrupted = journal_path(folders).exists()
         recover(folders)
         if interrupted or load_receipt(plan.machine, plan.settings) != plan.receipt:
@@ -41,7 +42,7 @@ def apply_plan(plan: Plan, on_host: Callable[[HostPlan], None] = lambda _: None)
                 done.append(host)
                 on_host(host)
         finally:
-            _tidy(plan, made)
+            once_unlocked.callback(files.remove_if_empty, _tidy(plan, made))
     for connection in plan.request.connections:
         from rembric_installer.connect.aftermath import settle
 
@@ -101,20 +102,22 @@ def _apply_host(plan: Plan, host: HostPlan, receipt: Receipt) -> tuple[HostPlan,
     return host, receipt
 
 
-def _tidy(plan: Plan, made: tuple[str, ...]) -> None:
-    """With the last host go the runtime and the receipt. The memories and the settings stay."""
+def _tidy(plan: Plan, made: tuple[str, ...]) -> list[str]:
+    """With the last host go the runtime and the receipt. Returns the folders that only the lock may hold."""
     folders, receipt = plan.machine.folders, load_receipt(plan.machine, plan.settings)
     if receipt.installed or journal_path(folders).exists():
-        return
+        return []
     shutil.rmtree(folders.launchers, ignore_errors=True)
     _stop_workers(folders)
     shutil.rmtree(runtimes_folder(folders), ignore_errors=True)
-    if not receipt.hosts:
-        ours = [*receipt.folders, *made, str(folders.data), str(folders.state)]
-        files.remove_if_empty(ours)
-        files.remove(folders.receipt)
+    if receipt.hosts:
+        return []
+    ours = [*receipt.folders, *made, str(folders.data), str(folders.state)]
+    files.remove_if_empty(ours)
+    files.remove(folders.receipt)
+    with suppress(PermissionError):  # Windows deletes no open file. There the lock goes as it is released.
         files.remove(_lock_path(folders))
-        files.remove_if_empty(ours)
+    return ours
 
 
 def _lock_path(folders: Folders) -> Path:

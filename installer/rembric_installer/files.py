@@ -4,6 +4,7 @@ import hashlib
 import os
 import shutil
 import stat
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -64,6 +65,8 @@ def missing_folders(path: Path | str) -> list[str]:
     """The folders that must be made before this file can be, outermost first."""
     missing: list[str] = []
     while not os.path.lexists(path := os.path.dirname(path)):
+        if path in missing:  # a root is its own parent
+            raise FileError(f"{path}: there is no such drive")
         missing.insert(0, path)
     return missing
 
@@ -95,7 +98,7 @@ def stage(target: Path | str, content: bytes, mode: int) -> str:
         with open(staged, "xb", opener=lambda path, flags: os.open(path, flags, mode)) as file:
             with suppress(FileNotFoundError):
                 old, new = os.stat(target), os.fstat(file.fileno())
-                if (old.st_uid, old.st_gid) != (new.st_uid, new.st_gid):
+                if sys.platform != "win32" and (old.st_uid, old.st_gid) != (new.st_uid, new.st_gid):
                     with suppress(PermissionError):
                         os.chown(staged, old.st_uid, old.st_gid)
                 shutil.copystat(target, staged)

@@ -3,6 +3,8 @@
 import os
 import shlex
 import sys
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from rembric_installer import files
@@ -30,20 +32,25 @@ fi
 {complaint}exit 0
 """
 
+# cmd reads a batch file as it goes, and an update may replace it, so each exit is read before Python starts.
 WINDOWS = """\
 @echo off
-rem Written by rembric-install, which replaces it at each update.
-chcp 65001 >nul 2>&1 <nul
-setlocal
+{code_page}rem Written by rembric-install, which replaces it at each update.
+setlocal DisableDelayedExpansion
+rem Otherwise Windows looks for every program in the user's repository first.
+set NoDefaultCurrentDirectoryInExePath=1
 {pins}
 if not exist "{start}" exit /b 0
 if exist "{python}" (
     "{python}" -I -S "{start}" {program} %*
-) else (
-    py -3 -I -S "{start}" {program} %* 2>nul
+    exit /b 0
 )
-exit /b 0
+py -3 -I -S "{start}" {program} %* 2>nul & exit /b 0
 """
+WINDOWS_PIN = 'for %%i in ("{folder}") do set "{name}=%%~fi"'
+BATCH_FOLDER = "%~dp0"
+# The last resort, since it costs a process and changes the host's console as well.
+UTF8_CODE_PAGE = '"%SystemRoot%\\System32\\chcp.com" 65001 >nul 2>&1 <nul\n'
 
 # A hook's complaint would come up on every prompt. A server's goes to the host's log.
 COMPLAINTS = {"mcp": "echo 'rembric-mcp: its runtime or Python has gone; run rembric-install --update' >&2\n"}
@@ -57,10 +64,14 @@ def base_interpreter() -> str:
 def launcher_text(machine: Machine, program: str, runtime: Path) -> str:
     start, pins = str(runtime / "rembric_hooks" / "start.py"), machine.folders.pins()
     if machine.windows:
-        lines = "\n".join(f'set "{name}={_batch(value)}"' for name, value in pins.items())
-        text = WINDOWS.format(
-            pins=lines, start=_batch(start), python=_batch(base_interpreter()), program=program
-        )
+        spell = partial(_batch, machine.folders.launchers)
+        values = {
+            "pins": "\n".join(WINDOWS_PIN.format(name=name, folder=spell(pins[name])) for name in pins),
+            "start": spell(start),
+            "python": spell(base_interpreter()),
+        }
+        code_page = "" if "".join(values.values()).isascii() else UTF8_CODE_PAGE
+        text = WINDOWS.format(**values, code_page=code_page, program=program)
         return text.replace("\n", "\r\n")
     return POSIX.format(
         pins=" ".join(f"{name}={shlex.quote(value)}" for name, value in pins.items()),
@@ -82,5 +93,9 @@ def launcher_changes(machine: Machine, runtime: Path) -> list[files.Change]:
     return changes
 
 
-def _batch(path: str) -> str:
+def _batch(folder: Path, path: str) -> str:
+    """cmd reads its file in the console's code page, so a name outside ASCII is left for it to fill in."""
+    if not path.isascii():
+        with suppress(ValueError):  # on another drive
+            return BATCH_FOLDER + os.path.relpath(path, folder).replace("%", "%%")
     return path.replace("%", "%%")

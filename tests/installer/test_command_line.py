@@ -1,6 +1,5 @@
 import json
 import os
-import pty
 import subprocess
 import sys
 import tomllib
@@ -24,7 +23,7 @@ def test_no_arguments_and_no_terminal_gives_the_status_and_how_to_script(sandbox
 
 
 def test_a_terminal_gets_colour(sandbox):
-    ours, theirs = pty.openpty()
+    ours, theirs = os.openpty()
     subprocess.run([SCRIPTS / "rembric-install", "--status"], stdout=theirs, env=sandbox.environ, check=True)
     assert b"\x1b[" in os.read(ours, 4096)
     os.close(ours)

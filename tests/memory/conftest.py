@@ -1,5 +1,4 @@
 import os
-import pty
 import subprocess
 from contextlib import suppress
 
@@ -23,7 +22,7 @@ def on_terminal(sandbox):
     """Runs the command on a terminal, with an answer typed ahead, and returns all that it showed."""
 
     def run(*arguments, answer, cwd):
-        ours, its = pty.openpty()
+        ours, its = os.openpty()
         command, shown = [SCRIPTS / "rembric-memory", *arguments], b""
         with subprocess.Popen(command, stdin=its, stdout=its, stderr=its, cwd=cwd, env=sandbox.environ):
             os.close(its)

@@ -1,7 +1,6 @@
 """Keeps a test run away from every network but loopback."""
 
 import ctypes
-import fcntl
 import functools
 import ipaddress
 import socket
@@ -19,6 +18,8 @@ def confine_to_loopback():
     sys.addaudithook(_refuse_other_addresses)
     if sys.platform != "linux" or ctypes.CDLL(None).unshare(CLONE_NEWNET) != 0:
         return False
+    import fcntl
+
     with socket.socket() as control:
         fcntl.ioctl(control, SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", IFF_UP))
     return True

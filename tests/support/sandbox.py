@@ -1,8 +1,11 @@
 """A throw-away home in which the real commands run."""
 
 import json
+import os
+import shutil
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 from rembric_hooks.folders import Folders, make_private
@@ -11,7 +14,15 @@ from rembric_hooks.store.database import Store
 
 REPOSITORY = Path(__file__).parents[2]
 FIXTURES = REPOSITORY / "tests" / "fixtures"
-SCRIPTS = Path(sys.executable).parent
+SCRIPTS = Path(sysconfig.get_path("scripts"))
+WINDOWS = sys.platform == "win32"
+
+# What Windows cannot start programs without. Read at import, since each test's environment is cleared.
+SYSTEM = {}
+if WINDOWS:
+    SYSTEM = {name: os.environ[name] for name in ("SYSTEMROOT", "COMSPEC", "PATHEXT")}
+    programs = filter(None, map(shutil.which, ("cmd", "powershell", "git")))
+    SYSTEM["PATH"] = os.pathsep.join(map(os.path.dirname, programs))
 
 
 class Sandbox:
@@ -29,6 +40,8 @@ class Sandbox:
             "LANG": "C.UTF-8",
             "TERM": "xterm-256color",
         }
+        if WINDOWS:
+            self.environ |= SYSTEM | {"USERPROFILE": str(self.home), "TEMP": str(root / "tmp")}
 
     @property
     def folders(self):

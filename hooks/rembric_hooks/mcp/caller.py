@@ -1,6 +1,7 @@
 """Which session and project a call comes from, found so as to agree with the hooks."""
 
 import os
+import sys
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -101,6 +102,8 @@ def _live_session(store: "Store", host: str, session_id: str, habits: Habits) ->
 
     if session_id:
         return load_session(store, host, session_id)
+    if sys.platform == "win32":
+        return None  # each hook's parent is a shell of its own, whose id soon passes to another process
     sessions = [each for each in open_sessions(store, time.time() - LIVE_SECONDS) if host in ("", each.host)]
     pid = os.getppid()
     for _ in range(habits.generations if sessions else 0):
@@ -113,7 +116,7 @@ def _live_session(store: "Store", host: str, session_id: str, habits: Habits) ->
 
 @cache
 def _parent_of(pid: int) -> int:
-    """0 where it cannot be told, as on Windows."""
+    """0 where it cannot be told."""
     with suppress(OSError, ValueError):
         if os.path.isdir("/proc/self"):
             return int(Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[1])

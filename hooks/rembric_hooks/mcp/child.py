@@ -3,9 +3,7 @@
 import os
 import re
 import shutil
-import signal
 import subprocess
-import sys
 import threading
 from collections import deque
 from contextlib import suppress
@@ -32,6 +30,7 @@ from rembric_hooks.mcp.transport import (
     without_secrets,
 )
 from rembric_hooks.mcp.upstream import Child, UpstreamError
+from rembric_hooks.processes import end_tree
 from rembric_hooks.redact import redact
 
 EXIT_SECONDS = 0.5  # for each step of ending it: closed input, then SIGTERM, then SIGKILL
@@ -78,7 +77,6 @@ class ChildTransport:
         """The child's output is always read."""
 
     def close(self) -> None:
-        """End the child and all that it started: a wrapper such as ``npx`` is not the server itself."""
         with self._ending:
             if self._ended:
                 return
@@ -87,11 +85,7 @@ class ChildTransport:
             for force in (False, True):
                 with suppress(subprocess.TimeoutExpired):
                     self._process.wait(EXIT_SECONDS)
-                with suppress(OSError):
-                    if sys.platform == "win32":
-                        self._process.kill()
-                    else:
-                        os.killpg(self._process.pid, signal.SIGKILL if force else signal.SIGTERM)
+                end_tree(self._process, force=force)
             self._process.wait()
 
     def _await_exit(self) -> None:

@@ -13,9 +13,10 @@ from tempfile import TemporaryDirectory
 from rembric_hooks import __version__
 from rembric_hooks.errors import RembricError
 from rembric_hooks.events import Json
+from rembric_hooks.processes import end_tree
 from rembric_installer.doctor.findings import Finding
 from rembric_installer.doctor.host_files import HostFiles
-from rembric_installer.doctor.probes import end, running
+from rembric_installer.doctor.probes import running
 from rembric_installer.edit import render
 from rembric_installer.merge import lookup
 
@@ -41,7 +42,7 @@ def app_server(program: str, environ: Mapping[str, str], cwd: str) -> Iterator[C
         return result
 
     with running([program, "app-server", "--config=analytics.enabled=false"], environ, cwd) as server:
-        watchdog = threading.Timer(SECONDS, end, [server])
+        watchdog = threading.Timer(SECONDS, end_tree, [server])
         watchdog.daemon = True
         watchdog.start()
         try:

@@ -22,7 +22,7 @@ from rembric_installer.doctor.case import Case, installer_command
 from rembric_installer.doctor.findings import Finding, Repair
 from rembric_installer.host_plan import Action
 from rembric_installer.hosts.manifest import Host
-from rembric_installer.launchers import PROGRAMS, launcher_text
+from rembric_installer.launchers import BATCH_FOLDER, PROGRAMS, launcher_text
 from rembric_installer.plan import is_newer
 from rembric_installer.runtime import runtimes_folder, wanted_runtime
 from rembric_installer.transaction import journal_path
@@ -66,7 +66,8 @@ def _launcher_fault(case: Case, program: str, runtime: Path) -> str:
     text = (files.read(path) or b"").decode(errors="surrogateescape")
     named = INTERPRETER.search(text)
     with suppress(ValueError, IndexError):
-        if named and not os.access(named[2] or shlex.split(named[1])[0], os.X_OK):
+        python = named and (named[2] or shlex.split(named[1])[0]).replace(BATCH_FOLDER, f"{path.parent}/")
+        if python and not os.access(python, os.X_OK):
             return "the Python that the launchers name has gone, so each hook must search for another"
     is_current = runtime == wanted_runtime(case.machine.folders, case.settings).folder
     if is_current and _without_python(text) != _without_python(launcher_text(case.machine, program, runtime)):

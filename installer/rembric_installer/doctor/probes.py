@@ -1,11 +1,9 @@
 """Runs the commands that a host has registered, as it would. ``REMBRIC_PROBE`` makes them keep nothing."""
 
 import json
-import os
-import signal
 import subprocess
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -14,6 +12,7 @@ from rembric_hooks.events import EventName
 from rembric_hooks.mcp.client import Client
 from rembric_hooks.mcp.tools import DOCTOR
 from rembric_hooks.mcp.upstream import Child
+from rembric_hooks.processes import end_tree
 from rembric_installer.doctor.case import installer_command
 from rembric_installer.doctor.findings import Finding, Repair
 from rembric_installer.doctor.host_files import HostFiles
@@ -85,12 +84,7 @@ def running(command: list[str], environ: Mapping[str, str], cwd: str) -> Iterato
         try:
             yield child
         finally:
-            end(child)
-
-
-def end(child: "subprocess.Popen[bytes]") -> None:
-    with suppress(OSError):
-        os.killpg(child.pid, signal.SIGKILL) if os.name == "posix" else child.kill()
+            end_tree(child)
 
 
 def _hook_fault(command: list[str], environ: Mapping[str, str]) -> str:

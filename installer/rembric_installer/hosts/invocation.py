@@ -1,9 +1,14 @@
 """The ways in which a host's file can name one of our launchers."""
 
+import re
 import shlex
 
 from rembric_hooks.events import Json
 from rembric_installer.machine import Machine
+
+PLAIN_PATH = re.compile(r"[\w./:-]+", re.ASCII)
+# What cmd, Git Bash or PowerShell acts on between double quotes, and the quotes that only PowerShell knows.
+ACTIVE = re.compile("[$`%!\u2018-\u201e]")
 
 
 def shell_path(machine: Machine, program: str) -> str:
@@ -35,10 +40,17 @@ def hook_values(machine: Machine, host: str, event: str) -> Json:
     line = f"{path} {host} {event}"
     guarded = f"test ! -x {path} || exec {line}"
     if machine.windows:
-        quoted = "'{}'".format(path.replace("'", "''"))
+        quoted = _powershell_text(path)
         guarded = f"if (Test-Path -LiteralPath {quoted}) {{ & {quoted} {host} {event} }}"
-        if shlex.quote(path) != path:
+        if not PLAIN_PATH.fullmatch(path):
             # A plain path runs in cmd, PowerShell and Git Bash alike. Any other needs one shell's quoting.
             line = f'powershell -NoProfile -Command "& {quoted} {host} {event}"'
     argv = [str(machine.launcher("hook")), host, event]
     return argv_values(argv) | {"line": line, "guarded_line": guarded}
+
+
+def _powershell_text(text: str) -> str:
+    """A PowerShell expression for the text, which any shell passes on unchanged between double quotes."""
+    quoted = "'{}'".format(text.replace("'", "''"))
+    spelled = ACTIVE.sub(lambda match: f"'+[char]{ord(match[0])}+'", quoted)
+    return quoted if spelled == quoted else f"({spelled})"

@@ -7,6 +7,7 @@ import json
 import os
 import socket
 import stat
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from ipaddress import IPv4Address, IPv6Address, ip_network
@@ -119,7 +120,7 @@ def _check_safe(path: Path, file: os.stat_result, folder: os.stat_result) -> Non
         f"{path.parent} must be a plain folder, not a link": not stat.S_ISDIR(folder.st_mode),
         f"{path} is larger than {CONFIG_BYTES // KB} KB": file.st_size > CONFIG_BYTES,
     }
-    if os.name == "posix":
+    if sys.platform != "win32":
         faults |= {
             f"{path} and its folder must belong to you": {file.st_uid, folder.st_uid} != {os.getuid()},
             f"{path} is open to others; chmod 600 it": bool(file.st_mode & 0o077),
