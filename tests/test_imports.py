@@ -69,6 +69,7 @@ def test_the_local_path_needs_no_site_packages_and_a_warm_client_next_to_nothing
     "arguments", [("--status", "--json"), ("--host", "claude"), ("--doctor", "--host", "devin")]
 )
 def test_the_scripted_installer_loads_no_textual(sandbox, arguments):
+    sandbox.run("rembric-install", "--host", "devin")
     loaded = loaded_by(sandbox, (SCRIPTS / "rembric-install",), *arguments)
     assert "rembric_installer" in loaded
     assert "textual" not in loaded
