@@ -67,3 +67,13 @@ def test_either_runtimes_name_for_the_save_tool_counts_as_saving(sandbox, fire, 
     fire("SessionStart")
     nudged = [bool(fire("PostToolUse", tool_name=tool)) for tool in ("Read", save, "Read", "Read")]
     assert nudged == [False, False, False, True]
+
+
+def test_a_resume_loses_a_brief_given_at_the_start_but_not_one_given_with_a_prompt(fire):
+    assert BRIEF in fire("SessionStart")
+    assert BRIEF not in fire("UserPromptSubmit")
+    assert BRIEF in fire("SessionStart", source="resume")
+    fire("PreCompact")
+    assert not fire("SessionStart", source="resume")
+    assert BRIEF in fire("UserPromptSubmit")
+    assert not fire("SessionStart", source="resume")

@@ -6,7 +6,7 @@ Make the driver before installing: some write the host's own config file, to poi
 import json
 from dataclasses import dataclass
 
-from tests.support.hosts_codex import app_server
+from rembric_installer.doctor.codex import app_server
 from tests.support.hosts_programs import NODE_PATH, program
 from tests.support.model import ModelRequest, ScriptedModel, Step
 
@@ -119,9 +119,12 @@ class Codex(Host):
         patch = f"*** Begin Patch\n*** Add File: {file}\n+x\n*** End Patch"
         return Step(tool="exec_command", arguments={"cmd": f"apply_patch <<'END'\n{patch}\nEND"}, **options)
 
+    def app_server(self):
+        return app_server(self.program, self.sandbox.environ | {"PATH": NODE_PATH}, str(self.sandbox.home))
+
     def hooks(self):
         """What ``/hooks`` lists: each has ``key``, ``command``, ``currentHash`` and ``trustStatus``."""
-        with app_server(self.sandbox, self.program) as ask:
+        with self.app_server() as ask:
             (listed,) = ask("hooks/list", cwds=[str(self.sandbox.home)])["data"]
         assert not listed["warnings"] and not listed["errors"], listed
         return listed["hooks"]
@@ -129,7 +132,7 @@ class Codex(Host):
     def approve_hooks(self):
         """Do what "trust all" does in ``/hooks``."""
         hashes = {hook["key"]: {"trusted_hash": hook["currentHash"]} for hook in self.hooks()}
-        with app_server(self.sandbox, self.program) as ask:
+        with self.app_server() as ask:
             edit = {"keyPath": "hooks.state", "mergeStrategy": "upsert", "value": hashes}
             ask("config/batchWrite", edits=[edit])
 
