@@ -33,6 +33,11 @@ AGENTS = {  # each program's package, the file that states its version, and an i
     "code": ("code", "product.json", "1.120.1"),
     "opencode": ("opencode-ai", "package.json", "1.19.2"),
 }
+PORTABLE = {  # fonts that are at hand, at the size that fills a cell, and spaces that no viewer drops
+    "Fira Code,": "Menlo, DejaVu Sans Mono, Consolas,",
+    "font-size: 20px": "font-size: 20.26px",
+    "<svg ": '<svg xml:space="preserve" ',
+}
 SIZES = ((80, 24), (120, 40))
 BACKGROUNDS = {"dark": "15;0", "light": "0;15"}
 
@@ -67,15 +72,16 @@ def remember(box):
 def save(tui, path):
     svg = tui.app.export_screenshot()
     path.parent.mkdir(parents=True, exist_ok=True)
-    # The fonts would be fetched from the web, and the id differs with each run.
-    svg = re.sub(r"@font-face \{[^}]*\}", "", svg).replace("Fira Code,", "Menlo, Consolas, DejaVu Sans Mono,")
-    path.write_text(re.sub(r"terminal-\d+", "terminal", svg), encoding="utf-8")
+    svg = re.sub(r"@font-face \{[^}]*\}", "", svg)  # They would be fetched from the web.
+    for old, new in PORTABLE.items():
+        svg = svg.replace(old, new)
+    path.write_text(svg, encoding="utf-8")
 
 
 async def readme():
     with invented_home():
         install("--host", "claude,cursor,opencode")
-        async with running((88, 24)) as tui:
+        async with running((92, 25)) as tui:
             save(tui, REPOSITORY / "docs" / "images" / "hosts.svg")
 
 

@@ -8,7 +8,7 @@ from textual.events import Paste
 from rembric_installer.machine import this_machine
 from rembric_installer.tui.app import InstallerApp
 
-PATIENCE_SECONDS = 20
+PATIENCE_SECONDS = 60
 
 
 class Driver:

@@ -14,7 +14,7 @@ async def test_a_fix_is_reviewed_applied_and_checked_again(sandbox):
         await tui.press("3")
         assert failing(tui) == [("cursor", "entries")]
         await tui.press("f")
-        assert "create ~/.cursor/hooks.json" in tui.words
+        assert "Create ~/.cursor/hooks.json" in tui.words
         assert not hooks.exists()
         await tui.press("enter", "enter")
         assert failing(tui) == []

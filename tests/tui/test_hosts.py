@@ -1,5 +1,6 @@
 import threading
 
+from rembric_hooks import __version__
 from rembric_installer.apply import _lock_path
 from rembric_installer.locking import locked
 from rembric_installer.tui.dialogs import Confirm
@@ -91,6 +92,18 @@ async def test_an_entry_that_is_not_ours_is_overwritten_only_after_a_yes(sandbox
         assert config.read_text() == theirs
         await tui.press("enter", "y")
     assert installed() == ["codex"]
+
+
+async def test_a_downgrade_waits_for_a_yes(sandbox):
+    install("--host", "codex")
+    receipt = sandbox.folders.receipt
+    receipt.write_text(receipt.read_text().replace(f'"{__version__}"', '"99.0"'))
+    async with running() as tui:
+        assert "! newer than this" in tui.words
+        await tui.press("u")
+        assert "pressing o downgrades it" in tui.words
+        await tui.press("o", "enter", "y")
+    assert status_of("codex")["installed"] == __version__
 
 
 async def test_a_broken_config_is_named_and_the_other_host_finishes(sandbox):

@@ -67,3 +67,13 @@ def test_with_no_color_the_cursor_still_shows(tmux):
     assert not re.search(r"\x1b\[(?:[\d;]*;)?4[;m]", other)
     tmux("send-keys", "C-c")
     tmux.wait_for("exit 0")
+
+
+def test_keys_typed_in_one_burst_reach_the_search_field(sandbox, tmux):
+    for note in ("Refunds go through Stripe 4/5.", "Posts are in Markdown."):
+        sandbox.run("rembric-memory", "add", note, cwd=sandbox.repository())
+    tmux.launch()
+    tmux.wait_for("Enter: set up 2 hosts")
+    tmux("send-keys", "-l", "4/stripe 4/5")
+    tmux.wait_for("│ stripe 4/5 ")
+    assert "Markdown" not in tmux.wait_for("1 memory, best first")

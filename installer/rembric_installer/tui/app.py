@@ -20,7 +20,6 @@ class InstallerApp(WorkingApp):
         Binding("question_mark", "help", "Help"),
         Binding("q", "quit", "Quit"),
         Binding("d", "toggle_dark", show=False),
-        Binding("f1", "help", show=False),
         # Before a field's own, which would copy a token to the clipboard.
         Binding("ctrl+c", "quit", show=False, priority=True),
     ]

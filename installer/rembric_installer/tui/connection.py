@@ -17,7 +17,7 @@ from rembric_installer.connect.connection import Connection, Purpose
 from rembric_installer.connect.verify import verify
 from rembric_installer.host_plan import Action, Request
 from rembric_installer.machine import Machine
-from rembric_installer.plan import Plan, make_plan, settings_for_install
+from rembric_installer.plan import Plan, all_means, make_plan, settings_for_install
 from rembric_installer.tui.forms import Field, Form, Switch
 from rembric_installer.tui.review import Review
 from rembric_installer.tui.text import MUTED, WARN, paragraphs, signed, text
@@ -103,7 +103,8 @@ class ConnectionForm(Form):
             self.report(text("" if then_save else "There is no server to ask with these settings.", MUTED))
 
         def planner(force: bool) -> Plan:
-            return make_plan(machine, settings, Request(Action.UPDATE, [], force, connections=[connection]))
+            request = Request(Action.UPDATE, [], force, connections=[connection])
+            return make_plan(machine, settings, request._replace(hosts=all_means(machine, settings, request)))
 
         title = f"{self._purpose.title()}: {self._manifest['title']}"
         # Someone who has moved on during a slow test is not interrupted.

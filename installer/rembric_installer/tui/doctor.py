@@ -35,6 +35,12 @@ class DoctorPane(Pane):
     def compose(self) -> ComposeResult:
         yield self.findings
 
+    def enter(self) -> None:
+        """A run that is under way goes on."""
+        self.screen.set_focus(self.findings.rows)
+        if not self._checking:
+            self.reload()
+
     @work(exclusive=True)
     async def reload(self) -> None:
         found: list[Finding] = []
@@ -46,6 +52,7 @@ class DoctorPane(Pane):
                 found.append(finding)
                 self._show(found)
         except RembricError as error:
+            self._checking = False
             self.findings.say("Stopped", text(error, BAD))
             return
         self._checking = False

@@ -18,6 +18,8 @@ from rembric_installer.tui.work import WorkingApp
 class Field(Input):
     """It takes no control characters, which a paste could bring."""
 
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("f1", "app.help", "Help")]
+
     def __init__(self, value: str = "", *, placeholder: str, name: str = "", secret: bool = False) -> None:
         value, allowed = harmless(value), r"[^\x00-\x1f\x7f-\x9f]*"
         super().__init__(value, placeholder, password=secret, restrict=allowed, name=name, compact=bool(name))

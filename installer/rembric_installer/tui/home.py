@@ -37,7 +37,11 @@ class TabBar(Widget):
 
 class Home(Screen[None]):
     BINDINGS: ClassVar[list[BindingType]] = [
-        *(Binding(str(number), f"show('{name}')", show=False) for number, name in enumerate(TABS, 1)),
+        # With priority, the keys that are typed straight after one go to the new tab.
+        *(
+            Binding(str(number), f"show('{name}')", show=False, priority=True)
+            for number, name in enumerate(TABS, 1)
+        ),
         Binding("left", "turn(-1)", show=False),
         Binding("right", "turn(1)", show=False),
     ]

@@ -10,6 +10,7 @@ from textual.content import Content
 from rembric_hooks.errors import RembricError
 from rembric_hooks.events import Json
 from rembric_installer.display import counted
+from rembric_installer.hosts.manifest import all_hosts, hosts_named, load_host
 from rembric_installer.machine import Machine
 from rembric_installer.tui.text import BAD, MUTED, WARN, cell, joined, lines, paragraphs, signed, text
 from rembric_installer.tui.widgets import Checklist, Pane, Prompt
@@ -26,6 +27,8 @@ STATES = {  # by the action that the status names
     "ahead": ("warn", "newer than this"),
     "unknown": ("fail", "cannot tell"),
 }
+WITH_HOOKS = "Hooks bring what your agents have learned into its sessions and prompts."
+TOOLS_ONLY = "It has no hooks, so it searches and saves only when its model calls the memory tools."
 
 
 class HostsPane(Pane):
@@ -109,24 +112,28 @@ class HostsPane(Pane):
         return signed(finding.status, HEALTH[finding.status]) if finding else text("checking…", MUTED)
 
     def _detail(self, name: str) -> Content:
-        agent, finding = self.agents[name], self.health.get(name)
+        agent, finding, machine = self.agents[name], self.health.get(name), self.app.machine
         parts = [text(problem, WARN) for problem in agent["problems"]]
         if finding and agent["installed"] and finding.status in ("warn", "fail"):
             parts += [signed(finding.status, finding.summary), text(finding.fix)]
         elif agent["installed"]:
-            parts.append(text("Installed. Doctor (3) runs its hook and server, to prove that memory works."))
-        elif agent["present"]:
-            parts.append(text("Once set up, it shares one memory with your other agents."))
-        else:
+            parts.append(text("Installed. Doctor (3) runs it for real, to prove that memory works."))
+        elif not agent["present"]:
             parts.append(text("Not found here. It can be set up all the same, ready for when it is."))
-        return lines(joined(text(agent["title"], "bold"), agent["host_version"] or "", by=" "), *parts)
+        about = WITH_HOOKS if load_host(name, machine.platform).has_hooks else TOOLS_ONLY
+        commands = (
+            text(f"{label:6}{' '.join(map(machine.short, agent[key]))}", MUTED)
+            for label, key in (("Hooks", "hook_command"), ("MCP", "mcp_command"))
+            if agent[key]
+        )
+        title = joined(text(agent["title"], "bold"), agent["host_version"] or "", by=" ")
+        return paragraphs(lines(title, *parts, about), lines(*commands))
 
 
 def _read_status(machine: Machine) -> tuple[Json, str]:
     """Also the title of the backend in force."""
     from rembric_hooks.backends import backend_manifest
     from rembric_hooks.settings import load_settings
-    from rembric_installer.hosts.manifest import all_hosts
     from rembric_installer.status import read_status
 
     status = read_status(machine, load_settings(machine.folders), all_hosts(machine.platform))
@@ -135,6 +142,5 @@ def _read_status(machine: Machine) -> tuple[Json, str]:
 
 def _read_health(machine: Machine, names: list[str]) -> "dict[str, Finding]":
     from rembric_installer.doctor import host_health
-    from rembric_installer.hosts.manifest import hosts_named
 
     return host_health(machine, hosts_named(names, machine.platform))

@@ -43,7 +43,9 @@ class Query(NamedTuple):
 class MemoryPane(Pane):
     HELP = "The embedded store, ranked as your agents' searches are. Forgetting erases for good."
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("slash", "search", "Search", tooltip="Search as you type; esc returns to the list"),
+        Binding(
+            "slash", "search", "Search", priority=True, tooltip="Search as you type; esc returns to the list"
+        ),
         Binding("enter", "read", "Read", key_display="enter", tooltip="Read it; esc returns to the list"),
         Binding("p", "filter('project')", "Project", tooltip="Filter by project"),
         Binding("h", "filter('host')", "Host", tooltip="Filter by host"),
@@ -111,10 +113,10 @@ class MemoryPane(Pane):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action in ("read", "to_list"):
             return self.results.rows.has_focus == (action == "read")
-        return action != "search" or not self.field.has_focus
+        return action != "search" or self.screen.focused is not self.field
 
     def action_search(self) -> None:
-        self.field.focus()
+        self.screen.set_focus(self.field)
 
     def action_read(self) -> None:
         if self.results.current:

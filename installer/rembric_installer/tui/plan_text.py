@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 from textual.content import Content
@@ -72,10 +73,13 @@ def _overview(plan: Plan, results: list[Result]) -> Content:
         lead = f"{counted(len(changes), 'file')} will change; ↓ shows the diffs."
     else:
         lead = "No host's files will change." if plan.has_work else "There is nothing to change."
-    ours, worst_first = str(plan.machine.folders.data), sorted(results, key=lambda each: not each.problems)
+    worst_first = sorted(results, key=lambda each: not each.problems)
     remarks = (_under(each, _remarks(plan, each)) for each in worst_first)
-    files = (_file(plan, each.verb, path) for path, each in changes.items() if not path.startswith(ours))
-    return paragraphs(text(lead, "bold"), *(text(note, WARN) for note in plan.notes), *remarks, lines(*files))
+    files = (
+        lines(text(verb.title(), HEADING), *(plan.machine.short(each.path) for each in group))
+        for verb, group in groupby(sorted(changes.values(), key=_importance), lambda each: each.verb)
+    )
+    return paragraphs(text(lead, "bold"), *(text(note, WARN) for note in plan.notes), *remarks, *files)
 
 
 def _outcome(plan: Plan, results: list[Result]) -> Content:
@@ -111,9 +115,14 @@ def _diffs(plan: Plan, changes: Sequence[Change]) -> Content:
                 _file(plan, change.verb, change.path).stylize("bold"),
                 *(text(line, DIFF_STYLES[line[0]]) for line in diff_lines(change)),
             )
-            for change in sorted(changes, key=lambda change: change.ours is None)
+            for change in sorted(changes, key=_importance)
         )
     )
+
+
+def _importance(change: Change) -> tuple[bool, str, bool, str]:
+    """Edits to the user's files come first, and the commands' prose last."""
+    return change.verb != "edit", change.verb, change.path.endswith(".md"), change.path
 
 
 def _file(plan: Plan, verb: str, path: str) -> Content:

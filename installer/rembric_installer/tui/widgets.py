@@ -26,7 +26,7 @@ class Pane(Vertical):
 
     def enter(self) -> None:
         """Called each time that it comes into view."""
-        self.query(Rows).first().focus()
+        self.screen.set_focus(self.query(Rows).first())
         self.reload()
 
     def returned(self, answer: object) -> None:
@@ -51,6 +51,8 @@ class Rows(OptionList):
     ]
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action.startswith("page"):  # Textual cannot page through a list that it has yet to lay out.
+            return bool(self.scrollable_content_region)
         return action != "select"
 
 
