@@ -94,6 +94,16 @@ async def test_an_entry_that_is_not_ours_is_overwritten_only_after_a_yes(sandbox
     assert installed() == ["codex"]
 
 
+async def test_a_host_that_was_blocked_can_be_overwritten_after_the_others_are_done(sandbox):
+    put(sandbox.home / ".codex" / "config.toml", '[mcp_servers.rembric]\ncommand = "theirs"\n')
+    async with running() as tui:
+        await tui.press("enter", "enter")
+        assert installed() == ["claude"]
+        await tui.press("o", "enter", "y")
+        assert "✓ Done." in tui.words
+    assert installed() == ["claude", "codex"]
+
+
 async def test_a_downgrade_waits_for_a_yes(sandbox):
     install("--host", "codex")
     receipt = sandbox.folders.receipt

@@ -59,7 +59,7 @@ class Review(Page[bool]):
         self._plan: Plan | None = None
         self._own: Sequence[Change] = ()
         self._in_the_way: list[str] = []
-        self._past_sessions = 0
+        self._past_sessions, self._applied = 0, False
 
     def compose(self) -> ComposeResult:
         yield self.banner
@@ -71,9 +71,10 @@ class Review(Page[bool]):
         self._make_plan()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        idle = self.stage not in (Stage.PLANNING, Stage.APPLYING)
         return {
-            "proceed": self.stage not in (Stage.PLANNING, Stage.APPLYING),
-            "overwrite": self.stage in (Stage.READY, Stage.BLOCKED) and bool(self._in_the_way),
+            "proceed": idle,
+            "overwrite": idle and bool(self._in_the_way),
             "import": bool(self._past_sessions),
             "close": self.stage is not Stage.APPLYING,
         }.get(action, True)
@@ -100,7 +101,7 @@ class Review(Page[bool]):
         reader.scroll_relative(y=direction * (reader.size.height - 1), animate=False)
 
     def action_close(self) -> None:
-        self.dismiss(self.stage is Stage.DONE)
+        self.dismiss(self._applied)
 
     def _enter(self, stage: Stage, action: str, remark: Content | None = None) -> None:
         self.stage = stage
@@ -145,6 +146,7 @@ class Review(Page[bool]):
     def _start(self, agreed: bool | None) -> None:
         if agreed and self._plan:
             self._enter(Stage.APPLYING, "", text("Writing…", MUTED))
+            self._applied = True
             self._apply(self._plan)
 
     @work(group=WRITING)
@@ -175,6 +177,7 @@ class Review(Page[bool]):
             return
         app.parting_words += problems_of(done)
         app.parting_words += numbered("Left for you to do:", host_steps(done)).plain.splitlines()
+        self.force, self._in_the_way = False, list(filter(CONSENT.search, problems_of(done)))
         self._enter(Stage.DONE, "done")
         if invites_import(done):
             self._offer_import()
@@ -195,7 +198,7 @@ class Review(Page[bool]):
         except RembricError:
             return  # The install stands, and the Memory tab will say what is wrong.
         self._past_sessions = sum(map(len, found.by_project.values()))
-        if self._past_sessions:
+        if self._past_sessions and self.stage is Stage.DONE:
             offer = f"Press i to start with your {counted(self._past_sessions, 'past session')} in memory."
             self._enter(Stage.DONE, "done", text(offer, "bold"))
 
