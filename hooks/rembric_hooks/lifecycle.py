@@ -15,6 +15,7 @@ from rembric_hooks.runtime import command
 STOP = b"stop"
 STOP_SECONDS = 10.0
 BACKLOG = 128
+NO_SOCKETS = "Python has no Unix sockets on Windows"
 # All that a worker inherits. Credentials reach it through the settings or a request.
 INHERITED = ("HOME", "USERPROFILE", "SYSTEMROOT", "PATH", "LANG", "LC_ALL", "TZ", "TMPDIR", "TEMP", "USER")
 
@@ -23,9 +24,8 @@ def start_worker(folders: Folders, *, chores_due: bool) -> None:
     """Start a worker unless there is one. Where sockets cannot be had, it only does the chores and leaves."""
     make_private(folders.state).chmod(0o700)
     with suppress(OSError):
-        if sys.platform != "win32":
-            _start_serving(folders)
-            return
+        _start_serving(folders)
+        return
     if chores_due:
         _spawn(folders)
 
@@ -50,7 +50,8 @@ def worker_pids(folders: Folders) -> list[int]:
 
 def _start_serving(folders: Folders) -> None:
     """The worker inherits the lock and a socket that already listens, so no event falls between the two."""
-    assert sys.platform != "win32"
+    if sys.platform == "win32":
+        raise OSError(NO_SOCKETS)
     import fcntl
 
     name = worker_name()
@@ -98,7 +99,7 @@ def _spawn(folders: Folders, *descriptors: int) -> int:
 @contextmanager
 def connected(path: Path) -> Iterator[socket.socket]:
     if sys.platform == "win32":
-        raise OSError("no worker listens on Windows")
+        raise OSError(NO_SOCKETS)
     with socket.socket(socket.AF_UNIX) as connection:
         connection.settimeout(STOP_SECONDS)
         with chdir(path.parent):

@@ -198,7 +198,7 @@ def oversized(path):
         (dangling, "does not exist"),
         (lambda path: (path.parent.rmdir(), dangling(path.parent)), "does not exist"),
         (lambda path: path.symlink_to(path), "symbolic links"),
-        (os.mkfifo, "not a regular file"),
+        (lambda path: os.mkfifo(path), "not a regular file"),
         (os.mkdir, "not a regular file"),
         (oversized, "larger than"),
         (lambda path: put(path, {"hooks": {"stop": "text"}}), "must be a list"),
