@@ -18,6 +18,7 @@ RESERVED = {
     "rembric_installer.cli": ("rembric_installer.cli", "rembric_installer.memory"),
     "rembric_installer.tui": ("rembric_installer.tui", "rembric_installer.cli"),
     "textual": ("rembric_installer.tui",),
+    "httpcore": ("rembric_hooks.network",),
     "httpx": ("rembric_hooks.network",),
     "keyring": ("rembric_hooks.keychain",),
 }

@@ -1,6 +1,7 @@
-"""HTTP, and the only module that uses httpx, which it loads with the first request.
+"""HTTP, and the only module that uses httpx.
 
-Requests go straight to httpx's transport, so no redirect is followed, no cookie kept and nothing unpacked.
+Requests go straight to httpcore, its transport, so no redirect is followed, no cookie kept and nothing
+unpacked. The rest of httpx takes 25 ms and 4 MB, and is loaded only to read a proxy's URL or a non-ASCII one.
 """
 
 import json as jsonlib
@@ -11,7 +12,6 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
 from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import urlsplit
 
@@ -32,9 +32,10 @@ from rembric_hooks.urls import check_url, is_loopback, is_private, proxy_for
 if TYPE_CHECKING:
     import ssl
 
-    import httpx
+    import httpcore
 
 IDLE_LINES = 8
+IDLE_SECONDS = 5.0
 
 
 @dataclass(frozen=True)
@@ -46,45 +47,40 @@ class _Route:
     certificate_folder: str
 
 
-@cache
-def _trust(certificate_file: str, certificate_folder: str) -> "ssl.SSLContext":
-    """The system's authorities and those named. Shared, since each copy takes a megabyte."""
-    import ssl
+def _httpx() -> Any:
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]  # its CLI would load rich
+    import httpx
 
-    if sys.platform == "linux" and ssl.get_default_verify_paths().cafile:
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        context.load_default_certs()  # truststore would parse this same file again for each connection
-    else:
-        import truststore
+    return httpx
 
-        context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    if certificate_file or certificate_folder:
-        try:
-            context.load_verify_locations(certificate_file or None, certificate_folder or None)
-        except OSError as error:
-            raise ConnectError(f"SSL_CERT_FILE or SSL_CERT_DIR cannot be read: {error}") from None
-    return context
+
+def _proxy(url: str, context: "ssl.SSLContext") -> "httpcore.Proxy":
+    import httpcore
+
+    with suppress(ValueError, _httpx().InvalidURL):
+        proxy = _httpx().Proxy(url)
+        if proxy.url.scheme in ("http", "https"):
+            secure = context if proxy.url.scheme == "https" else None
+            return httpcore.Proxy(str(proxy.url), proxy.raw_auth, ssl_context=secure)
+    raise ConnectError("the proxy variable must hold an http:// or https:// URL")
 
 
 class _Line:
     """One connection. It has a transport to itself, so that we know which socket to cut."""
 
     def __init__(self, route: _Route) -> None:
-        sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]  # its CLI would load rich
         import ssl
 
-        import httpx
+        import httpcore
+
+        from rembric_hooks.certificates import trusting
 
         if route.scheme == "https" or route.proxy.startswith("https:"):
-            context = _trust(route.certificate_file, route.certificate_folder)
+            context = trusting(route.certificate_file, route.certificate_folder)
         else:
             context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # never used, so it loads no certificate
-        try:
-            secure = context if route.proxy.startswith("https:") else None
-            proxy = httpx.Proxy(route.proxy, ssl_context=secure) if route.proxy else None
-            self.transport = httpx.HTTPTransport(context, trust_env=False, proxy=proxy)
-        except (ImportError, ValueError, httpx.InvalidURL):
-            raise ConnectError("the proxy variable must hold an http:// or https:// URL") from None
+        proxy = _proxy(route.proxy, context) if route.proxy else None
+        self.transport = httpcore.ConnectionPool(context, proxy, keepalive_expiry=IDLE_SECONDS)
         self.route = route
         self.socket: socket.socket | None = None
 
@@ -119,7 +115,7 @@ class Network:
         if json is not None:
             body = jsonlib.dumps(json, ensure_ascii=False).encode(errors="replace")
         sent = {"user-agent": f"rembric-install/{__version__}", "accept": "application/json"}
-        sent |= {"content-type": "application/json"} if body else {}
+        sent |= {"content-type": "application/json", "content-length": str(len(body))} if body else {}
         sent |= {"authorization": f"Bearer {token}"} if token else {}
         sent |= {name.lower(): value for name, value in (headers or {}).items()}
         parts = urlsplit(url)
@@ -205,7 +201,7 @@ class Exchange:
     def chunks(self) -> Iterator[bytes]:
         """The body as it arrives, with no limit on its size."""
         try:
-            yield from self._response.iter_raw()
+            yield from self._response.iter_stream()
         except Exception as error:
             self._fail(self._explained(error))
         if self._failure:
@@ -216,7 +212,10 @@ class Exchange:
         try:
             self._line = self._network._borrow(self._route)
             self._response = self._send(self._line)
-            self.status, self.headers = self._response.status_code, dict(self._response.headers)
+            self.status = self._response.status
+            self.headers = {
+                name.decode().lower(): value.decode("latin-1") for name, value in self._response.headers
+            }
             self._answered.set()
             if not self._left.wait(self._seconds and self._seconds - (time.monotonic() - started)):
                 self._fail(self._late())
@@ -233,8 +232,8 @@ class Exchange:
                 self._network._give_back(line)
         self._released.set()
 
-    def _send(self, line: _Line) -> "httpx.Response":
-        import httpx
+    def _send(self, line: _Line) -> "httpcore.Response":
+        import httpcore
 
         host = urlsplit(self._url).hostname or ""
 
@@ -250,8 +249,10 @@ class Exchange:
                     raise self._failure
 
         extensions = {"trace": watch, "timeout": {"connect": self._seconds}}
-        request = httpx.Request(
-            self._method, self._url, headers=self._sent_headers, content=self._body, extensions=extensions
+        url = self._url if self._url.isascii() else str(_httpx().URL(self._url))
+        headers = {"host": urlsplit(url).netloc, **self._sent_headers}
+        request = httpcore.Request(
+            self._method, url, headers=list(headers.items()), content=self._body, extensions=extensions
         )
         return line.transport.handle_request(request)
 
@@ -276,11 +277,13 @@ class Exchange:
         if isinstance(error, ImportError):
             cause = f"{error}; run rembric-install --update"
         elif "CERTIFICATE_VERIFY_FAILED" in cause:
-            _trust.cache_clear()  # the user may be about to mend the file
+            from rembric_hooks.certificates import trusting
+
+            trusting.cache_clear()  # the user may be about to mend the file
             cause += "; add its authority to the system's certificates, or name that file in SSL_CERT_FILE"
-        elif kind == "RemoteProtocolError":  # httpx quotes the bytes at fault, here and below
+        elif kind == "RemoteProtocolError":  # httpcore quotes the bytes at fault, here and below
             cause = "it closed the connection early, or does not speak HTTP"
-        elif kind in ("LocalProtocolError", "UnicodeEncodeError"):
+        elif kind in ("LocalProtocolError", "TypeError"):
             cause = "the token or another header holds a character that HTTP does not allow"
         through = " through the proxy" if self._route.proxy else ""
         failure = ConnectError if kind in ("ConnectError", "ProxyError") else NetworkError
