@@ -48,7 +48,7 @@ def test_failures_are_tried_again_less_and_less_often(sandbox, store):
     for _ in range(10):
         store.execute("UPDATE outbox_holds SET until = 0")
         drain(store, sandbox.folders, URL, fail)
-    assert 30 < drain(store, sandbox.folders, URL, pytest.fail) <= delivery.LONGEST_WAIT_SECONDS
+    assert 2 < drain(store, sandbox.folders, URL, pytest.fail) <= delivery.LONGEST_WAIT_SECONDS
 
 
 @pytest.mark.parametrize("others_are_taken", [True, False])
@@ -65,6 +65,26 @@ def test_an_item_that_keeps_failing_is_given_up_only_if_the_server_is_well(sandb
         drain(store, sandbox.folders, URL, send)
     assert len(refusals(store)) == int(others_are_taken)
     assert (backlogs(store)[0].waiting == 0) is others_are_taken
+
+
+def test_an_item_that_always_fails_is_passed_by_its_own_stream_and_kept(sandbox, store):
+    sent, stuck = [], [item(number=1)]
+
+    def send(each):
+        if each in stuck:
+            raise HoldStreamError("HTTP 500")
+        sent.append(each.body["number"])
+
+    for number in range(4):
+        enqueue(store, item(number=number))
+    for _ in range(2 * delivery.STRIKES):
+        release(store)
+        drain(store, sandbox.folders, URL, send)
+    assert sent == [0, 2, 3]
+    stuck.clear()
+    release(store)
+    assert drain(store, sandbox.folders, URL, send) is None
+    assert sent == [0, 2, 3, 1]
 
 
 def test_an_item_replaced_while_it_is_being_sent_is_not_lost(sandbox, store):

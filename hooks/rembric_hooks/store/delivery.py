@@ -14,15 +14,18 @@ from rembric_hooks.errors import RembricError
 from rembric_hooks.folders import Folders
 from rembric_hooks.problems import log_problem
 from rembric_hooks.project import resolve_project
+from rembric_hooks.responses import NetworkError
 from rembric_hooks.settings import load_settings
 from rembric_hooks.store.database import Store
 from rembric_hooks.store.outbox import Item, has_waiting
 
 FIRST_WAIT_SECONDS = 1.0
-LONGEST_WAIT_SECONDS = 120.0
+LONGEST_WAIT_SECONDS = 10.0
+LONGEST_LOCAL_WAIT_SECONDS = 120.0  # each try for a token may ask the user for a password
 LONGEST_DEMAND_SECONDS = 3600.0
 PASS_SECONDS = 2.0
-STRIKES = 8
+STUCK_FAILURES = 8
+STRIKES = 20
 REFUSED_KEPT_SECONDS = 30 * 86400
 
 NEXT_ITEM = """
@@ -30,6 +33,11 @@ NEXT_ITEM = """
         SELECT 1 FROM outbox_holds WHERE destination = :destination AND until > :now
         AND subject IN ('project:' || project, 'stream:' || stream)
     ) ORDER BY id LIMIT 1"""
+BEHIND_STUCK_ITEM = """
+    SELECT later.* FROM outbox AS stuck JOIN outbox AS later INDEXED BY outbox_by_stream
+    USING (stream, destination, project, refusal)
+    WHERE stuck.id = ? AND stuck.failures >= ? AND stuck.refusal = '' AND later.id > stuck.id
+    ORDER BY later.id LIMIT 1"""
 
 
 class RefusedError(RembricError):
@@ -49,7 +57,11 @@ class HoldProjectError(HoldError):
 
 
 class HoldStreamError(HoldError):
-    """Only this stream must wait. An item that keeps failing while others are taken counts as refused."""
+    """Only this stream must wait, and in the end only this item.
+
+    Once it is stuck, each failure lets the next item try. It is refused only if it keeps failing while other
+    streams are taken, which shows that the server is well.
+    """
 
 
 def drain(store: Store, folders: Folders, destination: str, send: Callable[[Item], object]) -> float | None:
@@ -68,17 +80,29 @@ def drain(store: Store, folders: Folders, destination: str, send: Callable[[Item
             if time.time() - now > PASS_SECONDS:
                 break
             after = rows[0]["id"]
-            _deliver(store, folders, rows[0], send)
+            error = _deliver(store, folders, rows[0], send)
+            if isinstance(error, HoldStreamError) and not error.seconds:
+                behind = store.query(BEHIND_STUCK_ITEM, (after, STUCK_FAILURES))
+                if behind and not _deliver(store, folders, behind[0], send):
+                    return 0.0  # the server may just have come back, so the stuck one is next
         return wait
 
 
-def _deliver(store: Store, folders: Folders, row: sqlite3.Row, send: Callable[[Item], object]) -> None:
+def await_sender(store: Store, destination: str, seconds: float) -> None:
+    """Waits for another process to end its pass, which a request to a hung server draws out."""
+    with _lock(store, destination, seconds):
+        pass
+
+
+def _deliver(
+    store: Store, folders: Folders, row: sqlite3.Row, send: Callable[[Item], object]
+) -> RembricError | None:
     item = Item(
         row["destination"], row["stream"], row["kind"], json.loads(row["body"]), row["project"], row["folder"]
     )
     if switched_off(folders, item.project, item.folder):
         store.execute("DELETE FROM outbox WHERE id = ?", (row["id"],))
-        return
+        return None
     subjects = {HoldProjectError: f"project:{item.project}", HoldStreamError: f"stream:{item.stream}"}
     try:
         send(item)
@@ -92,13 +116,14 @@ def _deliver(store: Store, folders: Folders, row: sqlite3.Row, send: Callable[[I
                 log_problem(folders, "refused", f"{item.destination} refused a {item.kind}: {error}")
             else:
                 _hold(store, item.destination, subjects.get(type(error), ""), error)  # type: ignore[arg-type]
-        return
+        return error
     with store.transaction():
         store.execute("DELETE FROM outbox WHERE id = ?", (row["id"],))
         sql = "DELETE FROM outbox_holds WHERE destination = ? AND subject IN ('', ?, ?)"
         store.execute(sql, (item.destination, *subjects.values()))
         sql = "UPDATE outbox_holds SET overtaken = 1 WHERE destination = ? AND NOT overtaken"
         store.execute(sql, (item.destination,))
+    return None
 
 
 def switched_off(folders: Folders, key: str, folder: str) -> bool:
@@ -112,7 +137,7 @@ def switched_off(folders: Folders, key: str, folder: str) -> bool:
 
 
 def _strike(store: Store, row: sqlite3.Row) -> int:
-    sql = """UPDATE outbox SET strikes = strikes + coalesce((
+    sql = """UPDATE outbox SET failures = failures + 1, strikes = strikes + coalesce((
                  SELECT overtaken FROM outbox_holds
                  WHERE destination = outbox.destination AND subject = 'stream:' || stream), 0)
              WHERE id = ? RETURNING strikes"""
@@ -122,7 +147,10 @@ def _strike(store: Store, row: sqlite3.Row) -> int:
 def _hold(store: Store, destination: str, subject: str, error: RembricError) -> None:
     sql = "SELECT failures FROM outbox_holds WHERE destination = ? AND subject = ?"
     failures = store.value(sql, (destination, subject)) or 0
-    backoff = min(FIRST_WAIT_SECONDS * 2 ** min(failures, 16), LONGEST_WAIT_SECONDS) * random.uniform(0.5, 1)
+    longest = (
+        LONGEST_WAIT_SECONDS if isinstance(error, HoldError | NetworkError) else LONGEST_LOCAL_WAIT_SECONDS
+    )
+    backoff = min(FIRST_WAIT_SECONDS * 2 ** min(failures, 16), longest) * random.uniform(0.5, 1)
     demand = min(error.seconds, LONGEST_DEMAND_SECONDS) if isinstance(error, HoldError) else 0
     store.execute(
         "INSERT OR REPLACE INTO outbox_holds VALUES (?, ?, ?, ?, ?, 0, ?)",
@@ -148,10 +176,10 @@ def _next_hold(store: Store, destination: str, since: float) -> float | None:
 
 
 @contextmanager
-def _lock(store: Store, destination: str) -> Iterator[bool]:
+def _lock(store: Store, destination: str, seconds: float = 0) -> Iterator[bool]:
     """SQLite's lock on an empty file: it works on every system, between threads too, and dies with us."""
     path = store.path.with_name(f"outbox-{zlib.crc32(destination.encode()):08x}.lock")
-    with closing(sqlite3.connect(path, timeout=0, isolation_level=None)) as holder:
+    with closing(sqlite3.connect(path, timeout=seconds, isolation_level=None)) as holder:
         try:
             holder.execute("PRAGMA journal_mode = OFF")
             holder.execute("BEGIN IMMEDIATE")

@@ -6,7 +6,8 @@ CREATE TABLE outbox (
     project TEXT NOT NULL,
     folder TEXT NOT NULL,
     queued_at REAL NOT NULL,
-    strikes INTEGER NOT NULL DEFAULT 0,  -- failures while the destination took other items
+    failures INTEGER NOT NULL DEFAULT 0,  -- that may be this item's own fault
+    strikes INTEGER NOT NULL DEFAULT 0,  -- those of them while the destination took other items
     refusal TEXT NOT NULL DEFAULT '',  -- why it will never be sent
     size INTEGER NOT NULL,
     body TEXT NOT NULL
