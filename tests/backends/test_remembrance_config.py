@@ -5,6 +5,7 @@ Public and private hosts are only ever resolved: no test lets a hook call one.
 
 import json
 import os
+import threading
 
 import pytest
 
@@ -12,9 +13,12 @@ from rembric_hooks.backends.remembrance.access import ConfigurationError, config
 from rembric_hooks.backends.remembrance.upstream import verify
 from rembric_hooks.credentials import record_path
 from rembric_hooks.errors import RembricError
+from rembric_hooks.lifecycle import stop_workers
 from rembric_hooks.settings import RegistrySettings, load_settings
 from tests.support.backends import bridge, configure, failed_checks, log_text
+from tests.support.rembric_steps import held_because
 from tests.support.remembrance import KEY, Remembrance
+from tests.support.sessions import eventually
 
 PROMPT = "Deploy the shop to Vercel"
 PUBLIC = "https://registry.example"
@@ -219,3 +223,31 @@ def test_verifying_asks_for_the_status_with_the_new_key(sandbox, registry):
     with pytest.raises(RembricError, match="refused the key"):
         verify(sandbox.folders, settings, "revoked", sandbox.environ)
     assert keys_sent(registry) == [None, KEY, "revoked"]
+
+
+def test_the_bridge_uses_the_registry_of_the_sessions_hooks_or_none(sandbox, registry, other, chat):
+    query = {"task": {"domain": "deployment", "summary": "Previews", "constraints": []}}
+    chat.env = {"REMEMBRANCE_API_URL": other.url}
+    chat.start()
+    with bridge(sandbox, chat.cwd, "--server", "remembrance") as client:
+        assert not client.call_tool("query_skills", query, seconds=30).is_error
+        chat.env |= {"REMEMBRANCE_API_KEY": KEY, "REMEMBRANCE_API_KEY_ORIGIN": other.url}
+        chat.prompt("ok")
+        refusal = client.call_tool("query_skills", query, seconds=30)
+    assert refusal.is_error and "REMEMBRANCE_API_KEY" in refusal.text
+    assert other.taken("query") == [query] and not registry.received
+
+
+def test_a_directive_event_is_given_its_own_timeout_and_a_flush_sends_it_later(sandbox, registry, chat):
+    done = threading.Event()
+    registry.fault, chat.env = (
+        lambda handler: done.wait(30),
+        {"REMEMBRANCE_DIRECTIVE_EVENT_TIMEOUT_MS": "120"},
+    )
+    chat.prompt("go ahead")
+    eventually(lambda: "within 0.12 s" in held_because(sandbox))
+    stop_workers(sandbox.folders)
+    registry.fault = None
+    done.set()
+    sandbox.run("rembric-memory", "flush")
+    assert {event["event"] for event in registry.taken("directive-events")} == {"shown"}

@@ -33,6 +33,20 @@ def test_a_pasted_url_is_verified_and_saved_in_one_spelling(sandbox, server, pag
     assert len(server.seen("/healthz")) == 1
 
 
+@pytest.mark.parametrize(
+    ("purpose", "name", "pasted", "meant"),
+    [
+        ("backend", "mnemoverse", "https://core.mnemoverse.com/api/v1/", "https://mcp.mnemoverse.com/mcp"),
+        ("backend", "mnemoverse", "https://notes.example", "https://notes.example/mcp"),
+        ("backend", "mnemoverse", "https://notes.example/api/v1", "https://notes.example/mcp"),
+        ("registry", "remembrance", "https://skills.example/api/mcp", "https://skills.example"),
+    ],
+)
+def test_a_services_other_addresses_mean_the_same_server(sandbox, purpose, name, pasted, meant):
+    with_token(TOKEN, f"--{purpose}", name, "--url", pasted, "--no-verify")
+    assert getattr(load_settings(sandbox.folders), purpose).url == meant
+
+
 def test_a_refused_token_changes_nothing_and_is_tried_once(sandbox, server):
     result = connect(server, "--host", "codex", token="wrong-token", code=1)
     assert "dashboard/tokens" in result.stderr and "--no-verify" in result.stderr

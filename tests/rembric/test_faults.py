@@ -13,7 +13,7 @@ from rembric_hooks import client
 from rembric_hooks.lifecycle import stop_workers, worker_pids
 from rembric_hooks.store.outbox import refusals
 from tests.support.raw_server import make_authority, raw_server, whole
-from tests.support.rembric_steps import SESSION, drained, held_because, whole_session
+from tests.support.rembric_steps import SESSION, drained, held_because, waiting, whole_session
 from tests.support.sandbox import SCRIPTS
 from tests.support.sessions import eventually, logged, say
 
@@ -122,3 +122,20 @@ def test_a_private_authority_is_named_as_the_cause_and_can_be_trusted(sandbox, s
         assert not secure.requests
         sandbox.run("rembric-memory", "flush", env=env | {"SSL_CERT_FILE": str(authority)})
     assert any(line.startswith(f"POST /api/shop/sessions/{SESSION}/end") for line, _, _ in secure.requests)
+
+
+@pytest.mark.parametrize("server_is_up", [True, False])
+def test_a_gateways_404_means_a_barred_route_only_while_the_server_is_up(sandbox, shop, server_is_up):
+    def gateway(handler):
+        passes = server_is_up and handler.path.endswith(("/healthz", "/summary", "/end"))
+        is_known = passes or handler.path.endswith("/sessions")
+        (whole(b'{"ok": true}') if is_known else whole(b"404 page not found", "404 -"))(handler)
+
+    sandbox.write_settings('[backend]\nname = "rembric"\n')
+    with raw_server(gateway) as running:
+        whole_session(
+            sandbox, shop, env={"REMBRIC_SERVER_URL": running.url, "REMBRIC_API_TOKEN": "some-token"}
+        )
+        eventually(lambda: not waiting(sandbox) if server_is_up else "404" in held_because(sandbox))
+        stop_workers(sandbox.folders)
+    assert any("/summary" in line for line, _, _ in running.requests) is server_is_up

@@ -1,6 +1,7 @@
 import pytest
 
 from rembric_hooks.backends.flush import flush
+from tests.support.backends import write_script
 from tests.support.mcp_host import McpHost
 from tests.support.rembric_steps import SESSION, both_modes, drained, next_notice, waiting, whole_session
 from tests.support.sessions import eventually, files_holding, say
@@ -103,3 +104,34 @@ def test_a_project_switched_off_sends_nothing_that_was_queued(sandbox, server, s
     server.start()
     drained(sandbox)
     assert not server.sessions
+
+
+def test_a_repositorys_config_cannot_make_the_fingerprint_run_a_program(sandbox, server, unnamed):
+    ran = sandbox.home / "ran"
+    program = write_script(sandbox.home / "program", f"touch {ran}")
+    commands = ("core.fsmonitor", "core.pager", "core.sshCommand", "gpg.program", "remote.origin.uploadpack")
+    config = dict.fromkeys(commands, str(program)) | {
+        "extensions.partialClone": "origin",
+        "remote.origin.promisor": "true",
+        "remote.origin.url": str(unnamed),
+        "log.showSignature": "true",
+    }
+    missing = first_commit(sandbox, unnamed)  # which a partial clone would fetch
+    sandbox.run("git", "add", ".", cwd=unnamed)
+    for name, value in config.items():
+        sandbox.run("git", "config", name, value, cwd=unnamed)
+    (unnamed / ".git" / "objects" / missing[:2] / missing[2:]).unlink()
+    whole_session(sandbox, unnamed)
+    eventually(lambda: server.seen("/resolve"))
+    assert not ran.exists()
+
+
+def test_the_bridge_follows_variables_that_only_the_hooks_were_given(sandbox, server, unnamed):
+    say(sandbox, unnamed, "ok", env={"REMBRIC_PROJECT_SLUG": "shop"})
+    with McpHost(sandbox, unnamed) as host:
+        host.call("memory.save", **NOTE)
+        elsewhere = {"REMBRIC_SERVER_URL": f"{server.url}/other", "REMBRIC_API_TOKEN": "another-token"}
+        say(sandbox, unnamed, "ok", env=elsewhere)
+        assert "REMBRIC_API_TOKEN" in host.failure("memory.save", **NOTE)["message"]
+    assert [memory["slug"] for memory in server.memories] == ["shop"]
+    assert not files_holding(sandbox, "another-token")

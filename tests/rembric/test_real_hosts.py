@@ -1,5 +1,4 @@
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 
 import pytest
 
@@ -17,9 +16,6 @@ def installed(sandbox):
     hosts = Claude(sandbox), Codex(sandbox)
     sandbox.run("rembric-install", "--host", "claude,codex")
     hosts[1].approve_hooks()
-    # Codex asks before each call of a tool that has no annotations, and nobody is here to answer.
-    approval = '--config=mcp_servers.rembric.default_tools_approval_mode="approve"'
-    hosts[1].turn = partial(hosts[1].turn, flags=[approval])
     return hosts
 
 

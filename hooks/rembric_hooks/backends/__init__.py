@@ -28,7 +28,14 @@ def backend_names() -> list[str]:
 def backend_manifest(name: str) -> Json:
     if name not in backend_names():
         raise RembricError(f"there is no backend named {name!r}; choose from {', '.join(backend_names())}")
-    return tomllib.loads((MANIFESTS / "backends" / f"{name}.toml").read_text(encoding="utf-8"))
+    return _manifest("backends", name)
+
+
+def registry_manifest(name: str) -> Json:
+    """Empty for ``none``."""
+    if name not in REGISTRIES:
+        raise RembricError(f"there is no registry named {name!r}; choose from {', '.join(REGISTRIES)}")
+    return {} if name == "none" else _manifest("registries", name)
 
 
 def open_backend(services: "Services") -> "Backend":
@@ -39,10 +46,13 @@ def open_backend(services: "Services") -> "Backend":
 
 def open_registry(services: "Services") -> "Registry":
     name = services.settings.registry.name
-    if name not in REGISTRIES:
-        raise RembricError(f"there is no registry named {name!r}; choose from {', '.join(REGISTRIES)}")
+    manifest = registry_manifest(name)
     driver: type[Registry] = _load(REGISTRIES[name])
-    return driver(services)
+    return driver(services, manifest)
+
+
+def _manifest(folder: str, name: str) -> Json:
+    return tomllib.loads((MANIFESTS / folder / f"{name}.toml").read_text(encoding="utf-8"))
 
 
 def _load(reference: str) -> Any:

@@ -113,10 +113,10 @@ class Registry:
     ``spell`` gives the name by which the host's model knows one of the registry's tools.
     """
 
-    server = ""  # the name of its MCP server
-
-    def __init__(self, services: Services) -> None:
+    def __init__(self, services: Services, manifest: Json) -> None:
         self.services = services
+        self.manifest = manifest
+        self.server: str = manifest.get("server", "")  # the name of its MCP server
 
     def advise(self, scope: Scope, prompt: str, spell: Callable[[str], str]) -> Advice:
         """Runs outside the transaction, so it changes no session state. Returns within a deadline."""

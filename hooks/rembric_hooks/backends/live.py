@@ -57,10 +57,11 @@ def failure(response: Response, key_remedy: str) -> str:
     return f"it answered HTTP {response.status}" + ("; check the URL" if response.status < 405 else "")
 
 
-def json_reply(response: Response, expected_field: str, key_remedy: str) -> Json:
+def json_reply(response: Response, key_remedy: str, *fields: str) -> Json:
+    """It must have one of the fields, if any are named."""
     if response.status >= 300:
         raise RembricError(failure(response, key_remedy))
     reply = response.json()
-    if not isinstance(reply, dict) or expected_field not in reply:
+    if not isinstance(reply, dict) or (fields and reply.keys().isdisjoint(fields)):
         raise RembricError("its reply is not the JSON expected; check the URL")
     return reply

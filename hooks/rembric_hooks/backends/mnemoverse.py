@@ -63,7 +63,7 @@ class MnemoverseBackend(Backend):
         )
         if response.status == 401:
             self._key.forget()
-        items = objects(json_reply(response, "items", TOKEN_REMEDY), "items")
+        items = objects(json_reply(response, TOKEN_REMEDY, "items"), "items")
         return [
             hit_of(item, text, "atom_id", "relevance")
             for item in items
@@ -100,7 +100,7 @@ def verify(folders: Folders, settings: Settings, token: str, environ: Mapping[st
         response = network.request(
             "GET", url, environ=environ, seconds=VERIFY_SECONDS, headers=_key_header(token)
         )
-    json_reply(response, "total_atoms", TOKEN_REMEDY)
+    json_reply(response, TOKEN_REMEDY)
 
 
 def _rest_url(settings: Settings, manifest: Json) -> str:

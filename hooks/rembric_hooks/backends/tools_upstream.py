@@ -6,7 +6,6 @@ from pathlib import Path
 
 from rembric_hooks.backends import backend_manifest
 from rembric_hooks.backends.base import Services
-from rembric_hooks.backends.checked import CheckedUpstream
 from rembric_hooks.backends.children import child, resolve_command
 from rembric_hooks.backends.live import TOKEN_REMEDY, VERIFY_SECONDS, required_token
 from rembric_hooks.backends.project_folders import project_folder
@@ -17,14 +16,12 @@ from rembric_hooks.folders import Folders
 from rembric_hooks.mcp.client import Client
 from rembric_hooks.mcp.connection import HANDSHAKE_SECONDS
 from rembric_hooks.mcp.protocol import member
-from rembric_hooks.mcp.upstream import Caller, Child, Remote, Target, UpstreamError
+from rembric_hooks.mcp.upstream import Caller, Child, Remote, Target, Upstream, UpstreamError
 from rembric_hooks.settings import BackendSettings, Settings
 from rembric_hooks.store.projects import project_id
 
 
-class ToolsUpstream(CheckedUpstream):
-    role = "backend"
-
+class ToolsUpstream(Upstream):
     def __init__(self, services: Services, manifest: Json) -> None:
         super().__init__(services, manifest)
         self._settings = settings = services.settings.backend
@@ -47,6 +44,11 @@ class ToolsUpstream(CheckedUpstream):
             )
 
         return _child(settings, self.manifest, caller.environ, caller.project.root, folder)
+
+    def described(self, tool: Json) -> Json:
+        if tool["name"] == self._settings.recall_tool:  # which the hooks call unasked at each prompt
+            return {"annotations": {"readOnlyHint": True}} | tool
+        return super().described(tool)
 
     def explain(self, caller: Caller, error: UpstreamError) -> str:
         if error.kind != "unauthorized":

@@ -5,20 +5,23 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from rembric_hooks.backends.base import Scope
 from rembric_hooks.events import Event, EventName, Reply, Request
 from rembric_hooks.frame import frame_advice
 from rembric_hooks.handlers import context, turn
 from rembric_hooks.handlers.exchange import Exchange, Lookups
-from rembric_hooks.handlers.snapshot import record_turns, request_reading
+from rembric_hooks.handlers.snapshot import request_reading
 from rembric_hooks.intake import Intake
 from rembric_hooks.problems import log_bug, raise_notice, take_notices
-from rembric_hooks.project import Project, resolve_project
-from rembric_hooks.resources import Resources
+from rembric_hooks.project import NOT_OPTED_IN, Project, resolve_project
+from rembric_hooks.resources import Opened, Resources
+from rembric_hooks.steering import STEERING, steering
 from rembric_hooks.store import injections, projects
-from rembric_hooks.store.database import is_busy, is_corrupt
+from rembric_hooks.store.database import is_corrupt, is_unavailable
 from rembric_hooks.store.sessions import OFF_PROJECT, Session, load_session, save_session
+from rembric_hooks.unrecorded import mark_off, off_until
 
 HANDLERS: dict[EventName, Callable[[Exchange], None]] = {
     EventName.SESSION_START: context.session_start,
@@ -30,6 +33,7 @@ HANDLERS: dict[EventName, Callable[[Exchange], None]] = {
     EventName.SESSION_END: turn.session_end,
 }
 OPENING_EVENTS = (EventName.SESSION_START, EventName.PROMPT)
+PROMPT_ROW_SECONDS = 2.0  # a host may date a prompt in its transcript after the hook has run
 
 
 @dataclass
@@ -45,6 +49,10 @@ class Dispatch:
             event for event in self.intake.events if event.name is EventName.TOOL or not event.subagent
         ]
 
+    @cached_property
+    def _opened(self) -> Opened:
+        return self.resources.open()
+
     def project(self) -> Project | None:
         """None when there is nothing to do: memory is off here, or the events concern no session of ours."""
         if not self._events:
@@ -58,13 +66,13 @@ class Dispatch:
         folder = session.folder if session else first.folder
         project = resolve_project(folder, self.request.environ, self.resources.settings.projects)
         if project.off_because:
-            self._keep_off_the_record(first)
+            self._keep_off_the_record(first, project)
             return None
         return project
 
     def run(self, project: Project) -> str:
         """Returns what the hook prints."""
-        store = self.resources.services.store
+        store = self._opened.services.store
         project_id = projects.project_id(store, project)
         lookups = self._look_up(project, project_id)
         with store.transaction():
@@ -78,22 +86,21 @@ class Dispatch:
     def _known_session(self, event: Event) -> Session | None:
         if not self.resources.has_store():
             return None
-        return load_session(self.resources.services.store, self.intake.dialect.host, event.session_id)
+        return load_session(self._opened.services.store, self.intake.dialect.host, event.session_id)
 
-    def _keep_off_the_record(self, event: Event) -> None:
+    def _keep_off_the_record(self, event: Event, project: Project) -> None:
+        host, pid, now = self.intake.dialect.host, self.request.host_pid, time.time()
+        until = now + PROMPT_ROW_SECONDS * (self.intake.name is EventName.PROMPT)
+        by_default = project.off_because == NOT_OPTED_IN
+        mark_off(self.resources.folders, host, event.session_id, until, by_default=by_default)
         if not self.resources.has_store():
             return
-        store, pid, now = self.resources.services.store, self.request.host_pid, time.time()
-        with suppress(sqlite3.OperationalError), store.transaction():
-            # Should memory come back on, a snapshot must not pick up what was said meanwhile.
+        with suppress(sqlite3.DatabaseError), (store := self._opened.services.store).transaction():
             if session := self._known_session(event):
-                session.state.ignore_before, session.state.turn_id, session.state.prompt = now, "", ""
-                session.project_id = OFF_PROJECT
+                session.project_id, session.state.prompt = OFF_PROJECT, ""
                 save_session(store, session)
             # Else the host's MCP server would take another of its sessions for the live one.
-            save_session(
-                store, Session(self.intake.dialect.host, f"off-{pid}", OFF_PROJECT, "", pid, now, now)
-            )
+            save_session(store, Session(host, f"off-{pid}", OFF_PROJECT, "", pid, now, now))
 
     def _exchange(self, event: Event, project: Project, project_id: int) -> tuple[Exchange, bool]:
         """Also says whether the session is new, or had ended."""
@@ -105,9 +112,14 @@ class Dispatch:
         session.project_id, session.seen_at = project_id, at
         if not event.subagent:
             session.folder, session.host_pid = event.folder or session.folder, request.host_pid
+        off = off_until(self.resources.folders, session.host, session.id)
+        if off > session.state.off_until:
+            session.state.off_until, session.state.turn_id, session.state.prompt = off, "", ""
         scope = Scope(session, project, request.environ)
         can_inject = self.live and self.intake.name in dialect.injects and event.name in dialect.injects
-        backend, registry = self.resources.backend, self.resources.registry
+        _, backend, registry = self._opened
+        if self.live and event.name in OPENING_EVENTS:
+            session.extras[STEERING] = steering(request.environ, backend.manifest, registry.manifest)
         exchange = Exchange(request.id, at, event, dialect, scope, backend, registry, can_inject)
         return exchange, known is None or (session.ended_at is not None and event.name in OPENING_EVENTS)
 
@@ -118,7 +130,7 @@ class Dispatch:
                 try:
                     lookups = turn.look_up(exchange)
                 except Exception as error:  # the prompt is still recorded
-                    if is_busy(error) or is_corrupt(error):
+                    if is_unavailable(error) or is_corrupt(error):
                         raise
                     log_bug(self.resources.folders, error)
                     break
@@ -127,15 +139,13 @@ class Dispatch:
         return Lookups()
 
     def _apply(self, event: Event, project: Project, project_id: int, lookups: Lookups) -> Exchange:
-        store = self.resources.services.store
+        store = self._opened.services.store
         exchange, starting = self._exchange(event, project, project_id)
         exchange.lookups, scope = lookups, exchange.scope
         if starting or event.name is EventName.SESSION_START:
             scope.session.ended_at = None
             self._warn_about(project)
             exchange.backend.session_started(scope)
-        if event.turns:
-            record_turns(exchange.backend, scope, event.turns)
         HANDLERS[event.name](exchange)
         save_session(store, scope.session)
         if exchange.transcript_due and event.transcript:
@@ -146,13 +156,13 @@ class Dispatch:
         return exchange
 
     def _warn_about(self, project: Project) -> None:
-        folders, store = self.resources.folders, self.resources.services.store
+        folders, store = self.resources.folders, self._opened.services.store
         if project.fault:
             raise_notice(folders, f"bad-slug:{project.key}", f"{project.fault}. It is being ignored.")
-        if self.resources.backend.manifest.get("embedded") and projects.needs_confirming(store, project):
+        if self._opened.backend.manifest.get("embedded") and projects.needs_confirming(store, project):
             message = (
-                f"{project.marker} names {project.slug}, a project of another repository, so its "
-                "memories stay out. To share them, run `rembric-memory project confirm` here."
+                f"{project.marker} names {project.slug}, a project that this repository has not used, so "
+                "its memories stay out. To share them, run `rembric-memory project confirm` here."
             )
             raise_notice(folders, f"unconfirmed-project:{project.own_keys[0]}/{project.slug}", message)
 

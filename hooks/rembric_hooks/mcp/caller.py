@@ -15,6 +15,7 @@ from rembric_hooks.mcp.host import Host
 from rembric_hooks.mcp.upstream import Caller
 from rembric_hooks.project import NO_PROJECT, resolve_project
 from rembric_hooks.settings import ProjectSettings
+from rembric_hooks.steering import STEERING, followed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -64,8 +65,11 @@ class Locator:
         session_id = stated if isinstance(stated, str) and stated.isprintable() else ""
         session = _live_session(store, name, session_id, habits) if store else None
         if session and session.project_id:
+            environ, withheld = followed(environ, session.extras.get(STEERING, {}))
             project = resolve_project(session.folder, environ, switches)
-            return Caller(session.host, session.id, session.folder, project, environ, session.project_id)
+            return Caller(
+                session.host, session.id, session.folder, project, environ, session.project_id, withheld
+            )
         folder = next(filter(self._is_plausible, self._candidates(habits, switches)), "")
         project = resolve_project(folder, environ, switches)
         if session and not project.off_because:  # of a session that is off, the hooks keep only a mark

@@ -16,6 +16,7 @@ from rembric_hooks.mcp.upstream import Remote, Target, UpstreamError
 # How long a failure to connect stands before another try, by HTTP status or kind. Rembric locks out an
 # address that keeps being refused. A new token makes a new target, and so a new client.
 HOLD_SECONDS: dict[int | str, float] = {401: 600.0, 403: 60.0, 429: 15.0, "exited": 5.0}
+MOST_CLIENTS = 4
 
 
 @dataclass(frozen=True)
@@ -61,10 +62,6 @@ class Client:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
-
-    def warm(self) -> None:
-        """Start connecting, and do not wait."""
-        self._current_attempt({})
 
     def call_tool(
         self, name: str, arguments: Json, *, seconds: float, headers: Mapping[str, str] | None = None
@@ -148,3 +145,31 @@ class Client:
             attempt.fail(UpstreamError("protocol", f"cannot connect: {type(error).__name__}"))
         finally:
             attempt.done.set()
+
+
+class Clients:
+    """The few that were used last, each kept warm for its target."""
+
+    def __init__(self) -> None:
+        self._kept: list[Client] = []  # the latest used last
+        self._closed = False
+        self._lock = threading.Lock()
+
+    def get(self, target: Target, peer: Peer | None = None) -> Client:
+        with self._lock:
+            if self._closed:
+                raise UpstreamError("cancelled", "the settings have just changed; try again")
+            client = next((each for each in self._kept if each.target == target), None) or Client(
+                target, peer
+            )
+            self._kept = [*(each for each in self._kept if each is not client), client]
+            evicted = self._kept.pop(0) if len(self._kept) > MOST_CLIENTS else None
+        if evicted:
+            evicted.close()
+        return client
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+        for client in self._kept:
+            client.close()

@@ -10,7 +10,7 @@ from importlib.util import find_spec
 from rembric_hooks.errors import RembricError
 from rembric_hooks.events import Json
 from rembric_hooks.mcp.catalog import Catalog
-from rembric_hooks.mcp.client import Client
+from rembric_hooks.mcp.client import Client, Clients
 from rembric_hooks.mcp.connection import Peer
 from rembric_hooks.mcp.host import Host
 from rembric_hooks.mcp.protocol import LIST_CHANGES, member, objects
@@ -22,7 +22,6 @@ GLANCE_SECONDS = 0.3  # what a host is kept waiting for an answer that we can do
 FIRST_LIST_SECONDS = 4.0  # some hosts never ask twice, and others give up at five
 CONNECT_SECONDS = 10.0
 LIST_SECONDS = 30.0
-MOST_CLIENTS = 4
 RELAYED_CAPABILITIES = ("prompts", "resources", "completions", "logging")
 REDACTED_PARAMS = ("arguments", "argument", "context", "inputResponses")
 
@@ -33,9 +32,8 @@ class Relay(Provider):
         self._open_upstream = open_upstream
         self._upstream: Upstream | None = None
         self._catalog = catalog
-        self._clients: list[Client] = []  # the latest used last; a gateway's sessions may span projects
-        self._closed = False
-        self._lock = threading.RLock()
+        self._clients = Clients()  # a gateway's sessions may span projects
+        self._lock = threading.Lock()
 
     @property
     def upstream(self) -> Upstream:
@@ -83,10 +81,8 @@ class Relay(Provider):
             raise ToolError(error.kind.replace("-", "_"), self.upstream.explain(caller, error)) from None
 
     def close(self) -> None:
+        self._clients.close()
         with self._lock:
-            self._closed = True
-            for client in self._clients:
-                client.close()
             if self._upstream:
                 self._upstream.close()
 
@@ -107,7 +103,7 @@ class Relay(Provider):
         call = Call(LIST_SECONDS)
         if client := self._client(caller, call):
             tools = client.list_tools(call.remaining, call.headers)
-            offered = [tool for tool in tools if self.upstream.offers(tool["name"])]
+            offered = [self.upstream.described(tool) for tool in tools if self.upstream.offers(tool["name"])]
             self._catalog.update({"tools": offered, "day": _today()})
             self._greet(caller)
 
@@ -123,15 +119,9 @@ class Relay(Provider):
                 )
             call.headers = dict(target.headers)
             target = replace(target, headers={})
-        with self._lock:
-            if self._closed:
-                raise UpstreamError("cancelled", "the settings have just changed; try again")
-            peer = Peer(self._host.modern, self._host.capabilities, self._ask, self._tell)
-            client = next((each for each in self._clients if each.target == target), Client(target, peer))
-            self._clients = [*(each for each in self._clients if each is not client), client]
-            if len(self._clients) > MOST_CLIENTS:
-                self._clients.pop(0).close()
-            return client
+        return self._clients.get(
+            target, Peer(self._host.modern, self._host.capabilities, self._ask, self._tell)
+        )
 
     def _ask(self, method: str, params: Json) -> Json:
         from rembric_hooks.redact import redact_json

@@ -1,15 +1,13 @@
 """How a backend or the registry tells ``rembric-mcp`` where its tools are."""
 
-import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from importlib import import_module
 
-from rembric_hooks.backends import backend_manifest
+from rembric_hooks.backends import backend_manifest, registry_manifest
 from rembric_hooks.errors import RembricError
 from rembric_hooks.events import Json
 from rembric_hooks.project import Project
-from rembric_hooks.runtime import MANIFESTS
 from rembric_hooks.settings import Settings
 
 TYPE_CHECKING = False
@@ -59,6 +57,7 @@ class Caller:
     project: Project
     environ: Mapping[str, str] = field(repr=False)
     project_id: int | None = None  # the store's row, where the hooks have settled it for this session
+    withheld: tuple[str, ...] = ()  # secret variables that the session's hooks have, and ``environ`` lacks
 
 
 class UpstreamError(RembricError):
@@ -101,6 +100,18 @@ class Upstream:
         """A tool that is not offered is neither listed nor callable."""
         return True
 
+    def described(self, tool: Json) -> Json:
+        """Adds what the manifest knows of a tool that has no annotations, which Codex would ask about."""
+        roles = self.manifest.get("tools", {})
+        reading = [*map(roles.get, ("search", "context", "get")), *self.manifest.get("reading_tools", ())]
+        if tool["name"] in reading:
+            hints = {"readOnlyHint": True}
+        elif tool["name"] in self.manifest.get("adding_tools", ()):
+            hints = {"readOnlyHint": False, "destructiveHint": False, "openWorldHint": False}
+        else:
+            return tool
+        return tool if tool.get("annotations") else tool | {"annotations": hints}
+
     def arguments(self, caller: Caller, tool: str, arguments: Json) -> Json:
         """A chance to complete or refuse one call, whose arguments are already redacted."""
         return arguments
@@ -120,7 +131,7 @@ class Upstream:
 def driver_of(settings: Settings, registry: str) -> tuple[str, Json]:
     """The driver and manifest of that registry or, given none, of the backend in force."""
     if registry:
-        return registry, tomllib.loads((MANIFESTS / "registries" / f"{registry}.toml").read_text("utf-8"))
+        return registry, registry_manifest(registry)
     manifest = backend_manifest(settings.backend.name)
     return manifest["driver"], manifest
 

@@ -5,13 +5,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
-from rembric_hooks.backends import REGISTRIES, backend_manifest, backend_names
+from rembric_hooks.backends import REGISTRIES, backend_manifest, backend_names, registry_manifest
 from rembric_hooks.backends.children import resolve_command
 from rembric_hooks.backends.rembric.wire import base_url
 from rembric_hooks.credentials import check_token
 from rembric_hooks.errors import UsageError
 from rembric_hooks.events import Json
-from rembric_hooks.mcp.upstream import driver_of
 from rembric_hooks.settings import Settings
 from rembric_hooks.urls import check_url
 from rembric_installer.connect.connection import Connection, Purpose
@@ -61,7 +60,7 @@ def manifest_of(purpose: Purpose, name: str) -> Json:
         raise UsageError(f"there is no {purpose} named {name!r}; choose from {', '.join(names_for(purpose))}")
     if purpose == "backend":
         return backend_manifest(name)
-    return {"title": "No registry"} if name == "none" else driver_of(Settings(), name)[1]
+    return registry_manifest(name) or {"title": "No registry"}
 
 
 def accepted(purpose: Purpose, manifest: Json) -> list[str]:
@@ -120,6 +119,8 @@ def _check_given(choice: Choice, manifest: Json) -> None:
 
 def _tidied(choice: Choice, manifest: Json) -> Choice:
     url = choice.url and URL_FORMS.get(manifest.get("driver", ""), check_url)(choice.url)
+    for pasted, meant in manifest.get("url_forms", ()) if url else ():
+        url = re.sub(pasted, meant, url, count=1)
     return replace(choice, url=url, token=choice.token and check_token(choice.token))
 
 

@@ -1,13 +1,11 @@
 """Our MCP servers, in the shape that a host's ``[[mcp]]`` section gives."""
 
-import tomllib
 from collections.abc import Callable
 from functools import cache
 
-from rembric_hooks.backends import backend_manifest
+from rembric_hooks.backends import backend_manifest, registry_manifest
 from rembric_hooks.errors import RembricError
 from rembric_hooks.events import Json
-from rembric_hooks.runtime import MANIFESTS
 from rembric_hooks.settings import Settings
 from rembric_installer.hosts.invocation import argv_values
 from rembric_installer.hosts.places import fill
@@ -18,13 +16,7 @@ SERVER = "rembric"
 @cache
 def services(settings: Settings) -> tuple[Json, Json]:
     """The manifests of the backend and the registry in force; the second is empty when none is on."""
-    backend, registry = backend_manifest(settings.backend.name), settings.registry.name
-    if registry == "none":
-        return backend, {}
-    try:
-        return backend, tomllib.loads((MANIFESTS / "registries" / f"{registry}.toml").read_text("utf-8"))
-    except FileNotFoundError:
-        raise RembricError(f"there is no registry named {registry!r}") from None
+    return backend_manifest(settings.backend.name), registry_manifest(settings.registry.name)
 
 
 def server_blocks(

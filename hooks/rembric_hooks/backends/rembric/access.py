@@ -13,6 +13,7 @@ from rembric_hooks.errors import RembricError, UsageError
 from rembric_hooks.folders import Folders, make_private
 from rembric_hooks.problems import clear_notice, raise_notice
 from rembric_hooks.settings import BackendSettings
+from rembric_hooks.steering import stated
 
 URL_VARIABLE = "REMBRIC_SERVER_URL"
 TOKEN_VARIABLE = "REMBRIC_API_TOKEN"
@@ -43,11 +44,11 @@ class Access:
 
     def server(self, environ: Mapping[str, str]) -> Server:
         """Touches neither the keychain nor a network."""
-        url, token = (_variable(environ, name) for name in (URL_VARIABLE, TOKEN_VARIABLE))
+        url, token = (stated(environ, name) for name in (URL_VARIABLE, TOKEN_VARIABLE))
         try:
             if url and token:
                 return Server(base_url(url), check_token(token), environ)
-            if url and base_url(url) != self._url:
+            if self.is_overridden(environ):
                 message = f"{URL_VARIABLE} is ignored, because {TOKEN_VARIABLE} is not set beside it."
                 raise_notice(self._folders, "lone-url", message)
         except UsageError as error:
@@ -55,6 +56,11 @@ class Access:
         if not self._url:
             raise AccessError(f"no Rembric server is set: {SET_UP}")
         return Server(self._url, "", environ)
+
+    def is_overridden(self, environ: Mapping[str, str]) -> bool:
+        """Whether the variable names another server than the saved one."""
+        url = stated(environ, URL_VARIABLE)
+        return bool(url) and base_url(url) != self._url
 
     def token(self, server: Server, seconds: float = SECONDS) -> str:
         """Never one that the server has refused: ten failures lock the user's address out."""
@@ -94,11 +100,6 @@ class Access:
     def _mark(self, server: Server, token: str) -> Path:
         name = blake2b(f"{server.url} {token}".encode(), digest_size=6).hexdigest()
         return self._folders.state / "refused" / name
-
-
-def _variable(environ: Mapping[str, str], name: str) -> str:
-    value = environ.get(name, "").strip()
-    return "" if value.startswith("${") else value  # a placeholder that the host found no value for
 
 
 def _refusal(server: Server) -> str:

@@ -18,6 +18,7 @@ from rembric_hooks.responses import NetworkError, Response
 
 SECONDS = 10.0
 LACKING_SECONDS = 3600  # the server may be upgraded
+NO_ROUTE = (404, 405, 501)
 CODE = re.compile(r"[a-z_]{1,40}")
 
 
@@ -82,7 +83,9 @@ class Api:
         try:
             return self.post(server, path, body, seconds)
         except ApiError as error:
-            if error.code != "not_found":
+            # A gateway that lets only some routes through answers as it does when the server is away.
+            is_barred = not error.code and error.status in NO_ROUTE and self._is_up(server, seconds)
+            if not (error.code == "not_found" or is_barred):
                 raise
         self._lacking.put((server.url, route), True)
         return None
@@ -96,12 +99,16 @@ class Api:
     def close(self) -> None:
         self._network.close()
 
+    def _is_up(self, server: Server, seconds: float) -> bool:
+        token = self.access.token(server, seconds)
+        return _is_success(_health(self._network, server.url, token, server.environ, seconds))
+
 
 def verify(url: str, token: str, environ: Mapping[str, str]) -> str:
     """The server's version, or an error that says why this URL and token do not work."""
     url, token = base_url(url), check_token(token)
     with closing(Network(private_http=True)) as network:
-        response = network.request("GET", f"{url}/healthz", environ=environ, seconds=SECONDS, token=token)
+        response = _health(network, url, token, environ, SECONDS)
     try:
         return one_line(str(_success(response, token).get("version", "unknown")).replace(token, "…"), 40)
     except ApiError as error:
@@ -112,8 +119,17 @@ def verify(url: str, token: str, environ: Mapping[str, str]) -> str:
         raise RembricError(f"{url} answered {error}{remedies.get(error.status, '')}") from None
 
 
-def _success(response: Response, token: str) -> Json:
+def _health(network: Network, url: str, token: str, environ: Mapping[str, str], seconds: float) -> Response:
+    return network.request("GET", f"{url}/healthz", environ=environ, seconds=seconds, token=token)
+
+
+def _is_success(response: Response) -> bool:
     reply = response.json()
-    if response.status == 200 and isinstance(reply, dict) and reply.get("ok") is True:
-        return reply
-    raise ApiError(response, token)
+    return response.status < 300 and isinstance(reply, dict) and reply.get("ok") is True
+
+
+def _success(response: Response, token: str) -> Json:
+    if not _is_success(response):
+        raise ApiError(response, token)
+    reply: Json = response.json()
+    return reply

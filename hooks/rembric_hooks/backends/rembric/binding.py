@@ -17,6 +17,7 @@ FINGERPRINT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 MOST_REMOTES = 8
 REMOTE_CHARACTERS = 512
 GIT_SECONDS = 5.0
+NO_FETCHING = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}  # an older git knows only the second
 
 
 @dataclass(frozen=True)
@@ -54,29 +55,22 @@ class Bindings:
 
 def _fingerprint(root: str, environ: Mapping[str, str]) -> str:
     """The first commit along first parents. A shallow or empty repository has none."""
-
-    def git(*arguments: str) -> str:
-        # Never a git from the repository, and with no protocol allowed, lest a partial clone fetch.
-        folders = filter(os.path.isabs, os.get_exec_path(environ))
-        return (
-            subprocess.run(
-                ["git", "-C", root, *arguments],
-                cwd=Path(__file__).parent,
-                env={
-                    "PATH": os.pathsep.join(folders),
-                    "HOME": environ.get("HOME", ""),
-                    "GIT_ALLOW_PROTOCOL": "none",
-                },
-                input=b"",
-                capture_output=True,
-                timeout=GIT_SECONDS,
-            )
-            .stdout.decode(errors="replace")
-            .strip()
-        )
-
     with suppress(OSError, subprocess.TimeoutExpired):
-        if git("rev-parse", "--is-shallow-repository") == "false":
-            commit = git("rev-list", "--first-parent", "--max-parents=0", "HEAD", "--")
+        if _git(root, environ, "rev-parse", "--is-shallow-repository") == "false":
+            commit = _git(root, environ, "rev-list", "--first-parent", "--max-parents=0", "HEAD", "--")
             return commit if FINGERPRINT.fullmatch(commit) else ""
     return ""
+
+
+def _git(root: str, environ: Mapping[str, str], *arguments: str) -> str:
+    """Runs nothing of the repository's: no git of its own, no monitor, and no fetch for a partial clone."""
+    path = os.pathsep.join(filter(os.path.isabs, os.get_exec_path(environ)))
+    result = subprocess.run(
+        ["git", "-C", root, "-c", "core.fsmonitor=", *arguments],
+        cwd=Path(__file__).parent,
+        env={"PATH": path, "HOME": environ.get("HOME", ""), **NO_FETCHING},
+        input=b"",
+        capture_output=True,
+        timeout=GIT_SECONDS,
+    )
+    return result.stdout.decode(errors="replace").strip()

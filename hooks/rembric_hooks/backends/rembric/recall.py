@@ -1,12 +1,10 @@
 """The brief and prompt-time recall: the only calls that a session ever waits for."""
 
 import json
-import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
-from typing import TYPE_CHECKING
 
 from rembric_hooks.backends.base import Note
 from rembric_hooks.backends.rembric.access import AccessError, Server
@@ -16,18 +14,15 @@ from rembric_hooks.backends.rembric.upstream import remote
 from rembric_hooks.breaker import Breaker
 from rembric_hooks.errors import RembricError
 from rembric_hooks.events import Json
+from rembric_hooks.mcp.client import Clients
 from rembric_hooks.mcp.protocol import objects
 from rembric_hooks.mcp.upstream import UpstreamError
 from rembric_hooks.privacy import clean
 from rembric_hooks.problems import log_problem
 from rembric_hooks.responses import ConnectError
 
-if TYPE_CHECKING:
-    from rembric_hooks.mcp.client import Client
-
 LIVE_SECONDS = 1.0
 FRESH_SECONDS = 900
-MOST_CLIENTS = 4
 MOST_SESSIONS = 2
 MOST_ROWS = 20
 CONTEXT = {"sessions": 6}  # some will have no summary yet
@@ -40,8 +35,7 @@ class Recall:
     def __init__(self, api: Api) -> None:
         self._api = api
         self._briefs = Facts(api.services.store, "brief")
-        self._clients: list[Client] = []  # the latest used last
-        self._lock = threading.Lock()
+        self._clients = Clients()
 
     def brief(self, server: Server, slug: str, session_id: str, *, wait: bool) -> list[Note] | None:
         """An old one will do only when no other can be had."""
@@ -87,8 +81,7 @@ class Recall:
         return notes
 
     def close(self) -> None:
-        for client in self._clients:
-            client.close()
+        self._clients.close()
 
     def _unless_down(self, server: Server, subject: str, work: Callable[[], None]) -> None:
         """Each subject has its own breaker too, since a search may hang while sessions are taken."""
@@ -112,16 +105,8 @@ class Recall:
             log_problem(folders, "recall", f"{server.url}: {error}")
 
     def _call(self, server: Server, slug: str, tool: str, arguments: Json, deadline: float) -> Json:
-        from rembric_hooks.mcp.client import Client
-
         token = self._api.access.token(server, max(0.05, deadline - time.monotonic()))
-        target = remote(server, slug, token)
-        with self._lock:
-            client = next((each for each in self._clients if each.target == target), None) or Client(target)
-            self._clients = [*(each for each in self._clients if each is not client), client]
-            evicted = self._clients.pop(0) if len(self._clients) > MOST_CLIENTS else None
-        if evicted:
-            evicted.close()
+        client = self._clients.get(remote(server, slug, token))
         try:
             result = client.call_tool(tool, arguments, seconds=max(0.05, deadline - time.monotonic()))
         except UpstreamError as error:

@@ -97,9 +97,8 @@ class Sender:
             )
             return HoldProjectError(fault, ARCHIVED_SECONDS if error.code == "project_archived" else 0)
         if error.status == 500 or (error.status in (400, 403) and not error.code):
-            return HoldStreamError(
-                str(error), error.retry_after
-            )  # a bug or a firewall may dislike just this item
+            # A bug or a firewall may dislike just this item.
+            return HoldStreamError(str(error), error.retry_after)
         if error.status == 413 or (error.code and error.status in (400, 409)):
             return RefusedError(str(error))
         return HoldError(str(error), error.retry_after)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from rembric_hooks.backends.base import Services
-from rembric_hooks.backends.rembric.access import Server
+from rembric_hooks.backends.rembric.access import TOKEN_VARIABLE, Server
 from rembric_hooks.backends.rembric.api import Api, ApiError
 from rembric_hooks.backends.rembric.binding import Binding, Bindings
 from rembric_hooks.backends.rembric.facts import KEEP_SECONDS
@@ -14,6 +14,7 @@ from rembric_hooks.backends.rembric.wire import wire_id
 from rembric_hooks.errors import RembricError
 from rembric_hooks.events import Json
 from rembric_hooks.mcp.upstream import Caller, Remote, Upstream, UpstreamError
+from rembric_hooks.steering import withheld_error
 
 if TYPE_CHECKING:
     from rembric_hooks.health import Check
@@ -34,6 +35,8 @@ class RembricUpstream(Upstream):
         self._api = Api(services)
 
     def target(self, caller: Caller) -> Remote:
+        if TOKEN_VARIABLE in caller.withheld and self._api.access.is_overridden(caller.environ):
+            raise withheld_error(TOKEN_VARIABLE, "--backend rembric")
         server = self._api.access.server(caller.environ)
         token, binding = self._api.access.token(server), self._binding(server, caller)
         headers = {}

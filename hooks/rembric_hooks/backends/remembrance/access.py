@@ -20,6 +20,7 @@ from rembric_hooks.events import Json
 from rembric_hooks.limits import KB
 from rembric_hooks.locations import home_of
 from rembric_hooks.settings import RegistrySettings
+from rembric_hooks.steering import stated
 from rembric_hooks.urls import check_url, is_loopback
 
 CONFIG_BYTES = 64 * KB
@@ -48,7 +49,7 @@ class Access:
 
 
 def variable(environ: Mapping[str, str], name: str) -> str:
-    return environ.get(f"REMEMBRANCE_{name}", "").strip()
+    return stated(environ, f"REMEMBRANCE_{name}")
 
 
 def switched_on(environ: Mapping[str, str], name: str) -> bool:

@@ -35,7 +35,8 @@ class Api:
         raise ConfigurationError(f"no key is saved for this URL; {KEY_REMEDY}")
 
     def query(self, access: Access, body: Json, environ: Mapping[str, str], seconds: float) -> Json:
-        return json_reply(self.post(access, "query", body, environ, seconds), "skills", KEY_REMEDY)
+        response = self.post(access, "query", body, environ, seconds)
+        return json_reply(response, KEY_REMEDY, "query_id", "skills", "resources", "no_results")
 
     def post(
         self, access: Access, path: str, body: Json, environ: Mapping[str, str], seconds: float
@@ -54,7 +55,7 @@ class Api:
         response = self._network.request(
             "GET", url, environ=environ, seconds=seconds, headers=key_header(key)
         )
-        return json_reply(response, "status", KEY_REMEDY)
+        return json_reply(response, KEY_REMEDY, "status")
 
     def close(self) -> None:
         self._network.close()

@@ -18,7 +18,6 @@ from rembric_hooks.backends.remembrance.reports import DIRECTIVES, OUTCOMES, Rep
 from rembric_hooks.backends.remembrance.wording import Spell
 from rembric_hooks.events import Json, ToolCall
 from rembric_hooks.mcp.protocol import member
-from rembric_hooks.mcp.upstream import driver_of
 from rembric_hooks.problems import clear_notice, raise_notice
 
 LONGEST_QUERY_SECONDS = 5.0  # the hook would give up on a longer one
@@ -31,12 +30,9 @@ CONFIGURATION_NOTICE = "registry-configuration"
 
 
 class RemembranceRegistry(Registry):
-    server = NAME
-
-    def __init__(self, services: Services) -> None:
-        super().__init__(services)
-        self._manifest = driver_of(services.settings, NAME)[1]
-        self._api = Api(services.folders, services.settings.registry, self._manifest)
+    def __init__(self, services: Services, manifest: Json) -> None:
+        super().__init__(services, manifest)
+        self._api = Api(services.folders, services.settings.registry, manifest)
         self._reports = Reports(services, self._api)
 
     def advise(self, scope: Scope, prompt: str, spell: Spell) -> Advice:
@@ -115,14 +111,14 @@ class RemembranceRegistry(Registry):
         body = {
             "task": {"domain": task.domain, "summary": summary, "constraints": task.constraints},
             "limit": limit,
-            "agent": {"provider": self._manifest["providers"].get(scope.session.host, "other")},
+            "agent": {"provider": self.manifest["providers"].get(scope.session.host, "other")},
             "client_context": self._context(scope, task.reason),
         }
         seconds = min(query_seconds(scope.environ), LONGEST_QUERY_SECONDS)
         reply = attempt(
             self.services.folders,
             "registry",
-            self._manifest["title"],
+            self.manifest["title"],
             (access.url, access.key, self._api.saved_key.stamp()),
             lambda: self._api.query(access, body, scope.environ, seconds),
         )
@@ -136,7 +132,7 @@ class RemembranceRegistry(Registry):
         return Advice([wording.note(match) for match in found], nudge if found else "", state)
 
     def _context(self, scope: Scope, reason: str) -> Json:
-        runtime = self._manifest["runtimes"].get(scope.session.host, "other")
+        runtime = self.manifest["runtimes"].get(scope.session.host, "other")
         return {"surface": "plugin_hook", "runtime": runtime, "trigger_reason": reason}
 
     def _note_search(self, scope: Scope, ledger: Ledger, tool: str, reply: Json) -> None:

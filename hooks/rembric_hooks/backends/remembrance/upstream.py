@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from contextlib import closing
 
+from rembric_hooks.backends import registry_manifest
 from rembric_hooks.backends.base import Services
-from rembric_hooks.backends.checked import CheckedUpstream
 from rembric_hooks.backends.children import child, resolve_command
 from rembric_hooks.backends.live import VERIFY_SECONDS
 from rembric_hooks.backends.remembrance.access import ConfigurationError
@@ -15,19 +15,20 @@ from rembric_hooks.errors import RembricError
 from rembric_hooks.events import Json
 from rembric_hooks.folders import Folders
 from rembric_hooks.mcp.protocol import member
-from rembric_hooks.mcp.upstream import Caller, Remote, Target, UpstreamError, driver_of
+from rembric_hooks.mcp.upstream import Caller, Remote, Target, Upstream, UpstreamError
 from rembric_hooks.settings import Settings
+from rembric_hooks.steering import withheld_error
 
 
-class RemembranceUpstream(CheckedUpstream):
-    role = "registry"
-
+class RemembranceUpstream(Upstream):
     def __init__(self, services: Services, manifest: Json) -> None:
         super().__init__(services, manifest)
         self._settings = services.settings.registry
         self._api = Api(services.folders, self._settings, manifest)
 
     def target(self, caller: Caller) -> Target:
+        if withheld := [name for name in caller.withheld if name in self.manifest["env_vars"]]:
+            raise withheld_error(withheld[0], f"--registry {self._settings.name}")
         try:
             access = self._api.access(caller.environ)
             key = self._api.key(access, caller.environ, SECONDS)
@@ -60,7 +61,7 @@ class RemembranceUpstream(CheckedUpstream):
 
 def verify(folders: Folders, settings: Settings, token: str, environ: Mapping[str, str]) -> None:
     """Raises unless the registry would answer queries. ``token`` is one that is not saved yet, if any."""
-    with closing(Api(folders, settings.registry, driver_of(settings, settings.registry.name)[1])) as api:
+    with closing(Api(folders, settings.registry, registry_manifest(settings.registry.name))) as api:
         access = api.access(environ)
         key = access.key or token or api.key(access, environ, SECONDS)
         status = api.status(access, key, environ, VERIFY_SECONDS)
