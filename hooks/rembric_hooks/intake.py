@@ -10,7 +10,7 @@ from rembric_hooks.events import Event, EventName, Json, Request, Turn
 from rembric_hooks.folders import Folders
 from rembric_hooks.installed import FROM_PLUGIN, is_installed
 from rembric_hooks.limits import MB, PAYLOAD_BYTES
-from rembric_hooks.privacy import clean, shorten, valid_text
+from rembric_hooks.privacy import clean_short, valid_text
 
 PROMPT_CHARACTERS = 12_000
 ANSWER_CHARACTERS = 20_000
@@ -46,14 +46,14 @@ def event_name(request: Request) -> EventName:
 def clean_turn(turn: Turn) -> Turn:
     return replace(
         turn,
-        prompt=shorten(clean(turn.prompt), PROMPT_CHARACTERS),
+        prompt=clean_short(turn.prompt, PROMPT_CHARACTERS),
         answer=clean_answer(turn.answer),
         files=_clean_paths(turn.files),
     )
 
 
 def clean_answer(text: str) -> str:
-    return shorten(clean(text), ANSWER_CHARACTERS)
+    return clean_short(text, ANSWER_CHARACTERS)
 
 
 def _decoded(payload: bytes) -> Json:
@@ -80,13 +80,12 @@ def _cleaned(event: Event) -> Event:
         session_id=valid_text(event.session_id),
         folder=valid_text(event.folder),
         transcript=valid_text(event.transcript) if os.path.isabs(event.transcript) else "",
-        prompt=shorten(clean(event.prompt), PROMPT_CHARACTERS),
+        prompt=clean_short(event.prompt, PROMPT_CHARACTERS),
         answer=clean_answer(event.answer),
         summary=clean_answer(event.summary),
         tool=tool,
-        turns=tuple(map(clean_turn, event.turns)),
     )
 
 
 def _clean_paths(paths: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(clean(path)[:PATH_CHARACTERS] for path in paths[:MOST_FILES])
+    return tuple(clean_short(path, PATH_CHARACTERS) for path in paths[:MOST_FILES])

@@ -14,6 +14,7 @@ ALPHABETS = {
     "base64": ALNUM + "+/",
     "digits": string.digits,
     "hex": "0123456789abcdef",
+    "HEX": "0123456789ABCDEF",
     "letters": string.ascii_letters,
     "lower": string.ascii_lowercase + string.digits,
     "upper": string.ascii_uppercase + "234567",
@@ -40,10 +41,14 @@ def unmarked(case):
 
 
 def leaks(case):
-    left, context = redact(unmarked(case)), re.sub("«.*?»", "", case)
+    return shows_in(redact(unmarked(case)), case)
+
+
+def shows_in(left, case):
+    context = re.sub("(?s)«.*?»", "", case)
     pieces = (
         secret[start : start + PIECE]
-        for secret in re.findall("«(.*?)»", case)
+        for secret in re.findall("(?s)«(.*?)»", case)
         for start in range(max(1, len(secret) - PIECE + 1))
     )
     return any(piece in left and piece not in context for piece in pieces)
@@ -61,8 +66,9 @@ def misses(name, is_miss, seeds):
 
 
 if __name__ == "__main__":
-    for name, is_miss, verb in (("secrets", leaks, "removed"), ("lookalikes", is_damaged, "kept")):
-        wrong, rate = misses(name, is_miss, range(20))
-        print(f"{len(cases(name, 0))} {name} under 20 seeds: {rate:.1%} {verb}")
-        for case in {case[:8]: case for case in wrong}.values():
-            print(f"    {redact(unmarked(case))[:150]!r}")
+    for prefix in ("unseen_", ""):
+        for name, is_miss, verb in (("secrets", leaks, "removed"), ("lookalikes", is_damaged, "kept")):
+            wrong, rate = misses(prefix + name, is_miss, range(20))
+            print(f"{len(cases(prefix + name, 0))} {prefix}{name} under 20 seeds: {rate:.1%} {verb}")
+            for case in () if prefix else {case[:8]: case for case in wrong}.values():
+                print(f"    {redact(unmarked(case))[:150]!r}")

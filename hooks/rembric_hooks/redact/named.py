@@ -11,9 +11,11 @@ LINK = r"""(?x)
     (?P<rest>[\w-]{0,24}+)
     (?: (?P<assigns>
           (?: \\?["']\]? | \*\* | ` )?                                       # the name's closing mark
-          (?: (?:\ is\ \w++)?\ (?:for|from)(?:\ [\w@.-]{1,60}+){1,3}+(?=:)   # "for the staging box"
+          (?: (?:\ is\ \w++)?\ (?:for|from)(?:\ [\w@.()-]{1,60}+){1,5}+(?=:) # "for the staging box"
             | :\ ?&?[a-z]{3,9}\ (?==) )?                                     # a type
-          [ \t]{0,40}+ (?: := | => | =(?!=) | [：→] | :(?!:)(?:\*\*(?=\ ))? ) [ \t]*+
+          [ \t]{0,40}+
+          (?: :-(?=\w) | (?:\|\||\?\?|or)(?=\ ["'])                          # a fallback
+            | := | => | =(?!=) | [：→] | :(?!:)(?:\*\*(?=\ ))? ) [ \t]*+
         | ["']?,?\s{1,40}+"?value"?[:=]\ *+                                  # name and value as two fields
         | (?:\ \w++="[^"\n]{0,100}+")?>(?=[^<\s]{1,200}+</) )                # an XML element
       | (?P<says>
@@ -28,7 +30,8 @@ QUOTED = r"""(?x)
 # Punctuation belongs to an unquoted value unless a space, a closing tag or another setting follows it.
 BARE_CHARACTER = r"""(?:[^\s"'`&;,<\\]|[&;,<](?![\s"'/]|[\w .-]{1,30}=|$))"""
 CODE = r"""(?x)
-    [A-Za-z_][\w:]*+ (?: [(\[<] | \]\( | (?:\??\.|->) (?: [A-Za-z_]++(?:[.!)}\]]|$) | \w++[(\[] ) )
+    [A-Za-z_][\w:]*+ (?: [(\[<](?![^)]*+\)\w) | \]\(
+                     | (?:\??\.|->) (?: [A-Za-z_]++(?:[.!)}\]]|$) | \w++[(\[] ) )
   | [-\[{|>=/)] | \((?!.*[#!@$%]) | [~.]{1,2}/ | [*&!@:][A-Za-z_]++$ | \w++://
 """
 NO_VALUE = r"""(?xi)
@@ -106,8 +109,8 @@ def _is_secret_word(kind: Kind, name: str, link: re.Match[str], bare: re.Match[s
     value, sign = _trimmed(bare[1]), link["assigns"] or ""
     if compiled(CODE).match(bare[1]) and not (fits(r"[\w+/=.-]{20,}", value) and looks_generated(value)):
         return False
-    if sign == "=" and name.isupper() and kind is not Kind.MAYBE:
-        return kind is Kind.PASSWORD or len(value) >= 4
+    if sign == "=" and name.isupper():
+        return kind is Kind.PASSWORD or (len(value) >= 4 if kind is Kind.TOKEN else _is_opaque(value))
     if kind is not Kind.PASSWORD:
         return _stands_out(kind if sign or name.startswith("-") or name.isupper() else Kind.MAYBE, value)
     if _stands_out(kind, value):
@@ -121,12 +124,16 @@ def _is_secret_word(kind: Kind, name: str, link: re.Match[str], bare: re.Match[s
     return bool(stated) and not fits(DESCRIPTION, value)
 
 
+def _is_opaque(value: str) -> bool:
+    return len(value) >= 16 and looks_generated(value)
+
+
 def _stands_out(kind: Kind, value: str) -> bool:
     """Whether the value is unlike a word, a number or an identifier."""
     if " " in value:
         return False
     if kind is Kind.MAYBE:
-        return len(value) >= 16 and looks_generated(value) and not fits(r"(?:\w++-){4}\w{12}", value)
+        return _is_opaque(value) and not fits(r"(?:\w++-){4}\w{12}", value)
     if fits(WORDS, value):
         return len(value) >= 10 and looks_generated(value)
     return len(value) >= (6 if kind is Kind.PASSWORD else 8)

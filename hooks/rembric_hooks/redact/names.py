@@ -6,13 +6,13 @@ from functools import lru_cache
 from rembric_hooks.redact.patterns import compiled, fits
 
 NAME_LENGTH = 80
-NEEDLES = ("pass", "pw", "secret", "token", "key", "credential", "auth", "salt", "_pat", "psk", "密码")
+NEEDLES = ("pass", "pw", "secret", "token", "key", "cred", "auth", "salt", "_pat", "psk", "mnemonic", "密码")
 
 PASSWORD = (
     r"\w*(?:password|passwd|passphrase|passcode|passwort|pwd)|pw|psk|密码|(?:ssh|store|key|require)pass"
 )
-TOKEN = r"\w*(?:secret|token|(?:api|secret|access|private)key)|masterauth|pat"
-MAYBE = r"key|auth|authorization|credentials?|salt"
+TOKEN = r"\w*(?:secret|token|(?:api|secret|access|private)key)|masterauth|pat|mnemonic"
+MAYBE = r"key|auth|authorization|cred(?:ential)?s?|salt"
 # Words before the last that make a "key" secret, and those that make a key, a token or a pass harmless.
 GUARDED = r"api|access|secret|private|signing|encryption|master|licen[sc]e|account|auth|admin|subscription"
 HARMLESS = (
@@ -20,6 +20,11 @@ HARMLESS = (
     r"|page|next|continuation|cancellation|max|eos|bos|pad|unk|design|first|second|last|render|single|multi"
 )
 SUFFIX = r"base|value|prod|production|staging|dev|test|live|old|new|b|hex|data|v"
+# Words run together in lower case, as in "supersecret", are more often a value than a name.
+NAME = (
+    r"[A-Z][A-Z0-9]*+(?:_[A-Z0-9]++)++|[a-z]*+[_.-][a-z_.-]++|[A-Za-z][a-z]++(?:\d?[A-Z][a-z]++)++"
+    r"|(?i:pass(?:word|wd|phrase|code|wort)?|pwd?|secret|token|(?:api)?key|auth|cred(?:ential)?s?|salt|mnemonic)"
+)
 
 
 class Kind(Enum):
@@ -48,5 +53,4 @@ def kind_of(name: str) -> Kind | None:
 
 def names_a_secret(value: str) -> bool:
     """``password=db_password`` and ``"api_key": "OPENAI_API_KEY"`` only pass a name along."""
-    is_name = fits(r"[A-Z][A-Z0-9]*+(?:_[A-Z0-9]++)++|[a-z_.-]++|[A-Za-z][a-z]++(?:\d?[A-Z][a-z]++)*+", value)
-    return is_name and kind_of(value[-NAME_LENGTH:]) is not None
+    return fits(NAME, value) and kind_of(value[-NAME_LENGTH:]) is not None

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from rembric_hooks.redact.looks import lone_keys, lone_passwords
 from rembric_hooks.redact.patterns import Span, compiled, fits, is_stand_in, looks_generated
 
 # Every vendor's key lies in a long run of these characters. Masking finds the runs faster than a pattern can.
@@ -29,24 +30,6 @@ VENDOR_KEY = r"""(?x)
     )
 """
 
-# A key of no known vendor shows by standing near a word such as "token".
-LONE_WORD = r"(?<![\w./+:=-])[\w+/-]{20,}+=*+(?![.:]\w)"
-NEARBY = 60  # characters
-SPEAKS_OF_OTHER_THINGS = r"pub|page|next|cache|idempot|fingerprint|hash|recv|begin|ssh-|(?<![a-z])id\b"
-# Hashes and UUIDs, ids with a prefix, paths, and names made of short words.
-NO_KEY = (
-    r"[0-9a-fA-F-]++|[a-z]{1,8}+\d*+[_-].*|(?:.*/)?[a-z]{3,}+/.*|(?:[A-Za-z0-9]{1,12}+[_/-]){2,}+\w{0,12}"
-)
-
-# The body is base64 in lines, perhaps with escaped line ends. A block that was cut short has no end line.
-PRIVATE_KEY = r"""(?x)
-    -----BEGIN\ [A-Z0-9\ ]{0,40}PRIVATE\ KEY[A-Z\ ]{0,10}-----
-    (?: (?:[^-]++|-(?!----))*+ -----END\ [A-Z0-9\ ]{0,60}-----
-      | (?: (?:\s|\\[nr])*+ (?: [A-Za-z0-9+/=]{16,}+ | (?:Proc-Type|DEK-Info|Version):\ [^\n\\]{0,80}+ ) )++
-        (?: (?:\r?\n|\\n) [A-Za-z0-9+/=]++ (?!\ ) )?
-    )
-"""
-
 
 def _is_literal(value: str) -> bool:
     return not is_stand_in(value)
@@ -59,6 +42,12 @@ def _is_credential(value: str) -> bool:
 def _is_encoded(value: str) -> bool:
     """Tells ``Bearer abc123def456`` from ``bearer authentication``."""
     return looks_generated(value) or fits(r"[\w-]{2,}?[a-zA-Z]\d{3}[\w-]*", value)
+
+
+def _is_mixed(value: str) -> bool:
+    return (
+        fits(r"(?=.*[A-Z])(?=.*[a-z]).*\d[A-Za-z].*", value) and looks_generated(value) and _is_literal(value)
+    )
 
 
 class Rule(NamedTuple):
@@ -79,14 +68,20 @@ URL_PASSWORD = r"""(?x)
     ://[^\s:/"'<>]{0,200}+ : (?!\d++[/?\#"',]) ( (?:(?!://)[^\s"'<>`]){1,2000}? )
     @ (?![^\s/"',]{0,200}@) [\w\[$<{]
 """
+SHORT_COOKIES = r"""(?:[\w.-]{1,80}+=[^\s"'`;]{0,7}+; ){0,20}+(?!max-age|domain|path)"""
 COOKIES = r"""([\w.-]{1,80}+=[^\s"'`;]{8,}+(?:; [\w.-]{1,80}+=[^\s"'`;]*+)*+)"""
-QUERY_SIGNATURE = r"[?&](?:sig|signature|x-amz-signature|x-goog-signature|code)=([\w%+/=.-]{20,}+)"
+QUERY_SIGNATURE = r"[?&](?:sig|signature|x-amz-signature|x-goog-signature|code|app_?id)=([\w%+/=.-]{20,}+)"
+# Services that take the key as a URL's last part put it straight after the API's version.
+PATH_KEY = r"\.[a-z]{2,10}+(?:/ws)?/v\d/([\w-]{32,64}+)(?![\w/.-])"
+# A later argument of a call that signs in or signs.
+SIGNING_CALL = r"""\((?:[^()\n]{0,200}?, ?)b?["']([^\s"']{8,200}+)["']\s?[,)]"""
 
 RULES = (
     Rule("@", URL_PASSWORD),
     Rule("@", r"://([\w-]{20,200}+)@", looks_generated),
     Rule("@tcp(", r":([^\s:\"'`]{1,200}?)@tcp\("),
     Rule("?", QUERY_SIGNATURE, looks_generated),
+    Rule("/v", PATH_KEY, looks_generated),
     Rule("hooks.slack.com", r"hooks\.slack\.com/\w++/([\w/]{20,}+)", looks_generated),
     Rule("/api/webhooks/", r"/api/webhooks/\d++/([\w-]{30,}+)"),
     Rule("bearer", r"bearer(?: ++|%20)([\w.~+/|-]{8,}=*+)(?<!\.)", _is_encoded),
@@ -96,9 +91,15 @@ RULES = (
         rf"authorization{HEADER_VALUE}(?:bearer|basic|token|bot|api-?key) ++([\w.~+/|:-]{{6,}}+=*+)",
         _is_credential,
     ),
-    Rule("cookie", rf"cookie{HEADER_VALUE}{COOKIES}"),
+    Rule("cookie", rf"cookie{HEADER_VALUE}{SHORT_COOKIES}{COOKIES}"),
     Rule("auth", rf"auth ?=? ?{PAIR}"),
     Rule("login(", rf"login{PAIR}"),
+    *(
+        Rule(call, rf"{call}\w{{0,10}}+{SIGNING_CALL}", _is_mixed)
+        for call in ("connect", "sign", "credential")
+    ),
+    Rule("sudo -s", rf"echo {ARGUMENT} ?\| ?sudo -s"),
+    Rule("password=", r""";password=([^;"'\n]{1,200}+);"""),
     Rule("cred", CREDENTIALS, lambda value: not fits(r"[a-zA-Z_/.-]++", value) and _is_literal(value)),
     Rule("pin ", r"pin(?<!\wpin) (?:(?:for|of)(?: \w{1,20}+){1,4}? )?is (\d{4,8}+)\b"),
     Rule("htpasswd -", rf"htpasswd -\w?b\w? \S{{1,200}}+ \S{{1,100}}+ {ARGUMENT}"),
@@ -117,8 +118,7 @@ RULES = (
 
 def shaped_secrets(text: str, lowered: str) -> Iterator[Span]:
     yield from _keys(text, lowered)
-    if "PRIVATE KEY" in text:
-        yield from (block.span() for block in compiled(PRIVATE_KEY).finditer(text))
+    yield from lone_passwords(text, lowered)
     for rule in RULES:
         if rule.needle in lowered:
             for match in compiled(rule.pattern).finditer(lowered):
@@ -130,20 +130,9 @@ def shaped_secrets(text: str, lowered: str) -> Iterator[Span]:
 def _keys(text: str, lowered: str) -> Iterator[Span]:
     mask = text.encode("ascii", "replace").translate(KEY_MASK).decode()
     for run in compiled(LONG_RUN).finditer(mask):
-        for key in compiled(VENDOR_KEY).finditer(text, *run.span()):
-            if not key[1] or looks_generated(key[1]):
-                yield key.start(), key.start() + len(key[0].rstrip("."))
-        for word in compiled(LONE_WORD).finditer(text, *run.span()):
-            before = lowered[max(0, word.start() - NEARBY) : word.start()]
-            after = lowered[word.end() : word.end() + NEARBY].partition("\n")[0]
-            if (
-                _speaks_of_a_secret(f"{before} {after}")
-                and not fits(NO_KEY, word[0])
-                and looks_generated(word[0])
-            ):
-                yield word.span()
-
-
-def _speaks_of_a_secret(words: str) -> bool:
-    mention = any(word in words for word in ("password", "secret", "token", "cred", "key"))
-    return mention and not compiled(SPEAKS_OF_OTHER_THINGS).search(words)
+        known = [
+            (key.start(), key.start() + len(key[0].rstrip(".")))
+            for key in compiled(VENDOR_KEY).finditer(text, *run.span())
+            if not key[1] or looks_generated(key[1])
+        ]
+        yield from known or lone_keys(text, lowered, run.span())
