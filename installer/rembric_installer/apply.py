@@ -12,7 +12,7 @@ from rembric_installer.connect.connection import save_tokens
 from rembric_installer.host_plan import Action, HostPlan, plan_host
 from rembric_installer.locking import locked
 from rembric_installer.plan import Plan, load_receipt, make_plan
-from rembric_installer.receipt import Receipt
+from rembric_installer.receipt import Receipt, copies_differ, mend_copies, receipt_paths
 from rembric_installer.runtime import build_runtime, prune_runtimes, runtimes_folder
 from rembric_installer.settings_file import update_settings
 from rembric_installer.transaction import StaleError, commit, journal_path, recover
@@ -62,10 +62,14 @@ def _drained(plan: Plan) -> list[str]:
 
 
 def _unfinished(plan: Plan) -> bool:
-    """Whether a run that was killed left something for this one to do."""
+    """Whether a run that was killed, or a lost receipt, left something for this one to do."""
     folders = plan.machine.folders
     last_out = plan.request.action is Action.UNINSTALL and not plan.receipt.hosts
-    return journal_path(folders).exists() or (last_out and _lock_path(folders).exists())
+    return (
+        journal_path(folders).exists()
+        or copies_differ(folders)
+        or (last_out and _lock_path(folders).exists())
+    )
 
 
 def _prepare(plan: Plan, receipt: Receipt) -> Receipt:
@@ -105,7 +109,11 @@ def _apply_host(plan: Plan, host: HostPlan, receipt: Receipt) -> tuple[HostPlan,
 def _tidy(plan: Plan, made: tuple[str, ...]) -> list[str]:
     """With the last host go the runtime and the receipt. Returns the folders that only the lock may hold."""
     folders, receipt = plan.machine.folders, load_receipt(plan.machine, plan.settings)
-    if receipt.installed or journal_path(folders).exists():
+    if journal_path(folders).exists():
+        return []
+    if receipt.hosts:
+        mend_copies(folders, receipt)
+    if receipt.installed:
         return []
     shutil.rmtree(folders.launchers, ignore_errors=True)
     _stop_workers(folders)
@@ -114,7 +122,8 @@ def _tidy(plan: Plan, made: tuple[str, ...]) -> list[str]:
         return []
     ours = [*receipt.folders, *made, str(folders.data), str(folders.state)]
     files.remove_if_empty(ours)
-    files.remove(folders.receipt)
+    for path in reversed(receipt_paths(folders)):
+        files.remove(path)
     with suppress(PermissionError):  # Windows deletes no open file. There the lock goes as it is released.
         files.remove(_lock_path(folders))
     return ours

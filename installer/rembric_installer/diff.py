@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 
+from rembric_installer.edit.values import common_ends
 from rembric_installer.files import Change
 
 WORD = re.compile(r"\w+")
@@ -19,8 +20,7 @@ def diff_lines(change: Change) -> Iterator[str]:
     )
     # A neighbour that only gains or loses its comma has not changed.
     left, right = ([line.rstrip(", ") for line in lines] for lines in (old, new))
-    head = _in_common(left, right)
-    tail = _in_common(left[head:][::-1], right[head:][::-1])
+    head, tail = common_ends(left, right)
     matcher = SequenceMatcher(None, left[head : len(left) - tail], right[head : len(right) - tail])
     ours = None if change.ours is None else set(WORD.findall(change.ours))
     for tag, old_start, old_end, new_start, new_end in matcher.get_opcodes():
@@ -29,11 +29,6 @@ def diff_lines(change: Change) -> Iterator[str]:
             yield f"@@ -{_span(head + old_start, gone)} +{_span(head + new_start, added)} @@"
             yield from ("-" + _masked(line, ours) for line in gone)
             yield from ("+" + _masked(line, ours) for line in added)
-
-
-def _in_common(left: list[str], right: list[str]) -> int:
-    differing = (index for index, pair in enumerate(zip(left, right, strict=False)) if pair[0] != pair[1])
-    return next(differing, min(len(left), len(right)))
 
 
 def _span(start: int, lines: list[str]) -> str:

@@ -28,6 +28,7 @@ class Change(NamedTuple):
     after: bytes | None
     mode: int = PRIVATE  # if the file is new
     ours: str | None = None  # in a file that holds other people's text too: the words that a diff may show
+    link: str | None = None  # the path becomes a link to this, or a plain file if empty; None writes through
 
     @property
     def verb(self) -> str:
@@ -53,6 +54,9 @@ def read(path: Path | str) -> bytes | None:
             status = os.stat(path)
         except FileNotFoundError:
             return None
+        except NotADirectoryError:
+            blocker = next(folder for folder in Path(path).parents if folder.exists())
+            raise FileError(f"{blocker}: a file stands where a folder must be; move it away") from None
         if not stat.S_ISREG(status.st_mode):
             raise FileError(f"{path}: not a regular file")
         if status.st_size > CONFIG_BYTES:

@@ -69,7 +69,7 @@ def plan_host(
 ) -> HostPlan:
     previous = receipt.hosts.get(request.key(host))
     try:
-        return _plan(machine, settings, request, host, previous)
+        return _plan(machine, settings, request, receipt, host)
     except RembricError as error:
         return HostPlan(host, previous, previous, error=str(error))
 
@@ -80,14 +80,13 @@ def recognised_record(machine: Machine, settings: Settings, host: Host) -> HostR
     return HostRecord(__version__, (places.context,), found) if found else None
 
 
-def _plan(
-    machine: Machine, settings: Settings, request: Request, host: Host, previous: HostRecord | None
-) -> HostPlan:
-    removing = request.action is Action.UNINSTALL
+def _plan(machine: Machine, settings: Settings, request: Request, receipt: Receipt, host: Host) -> HostPlan:
+    previous, removing = receipt.hosts.get(request.key(host)), request.action is Action.UNINSTALL
     homes = [] if request.project else homes_for(machine, host, previous, request.action)
     recorded = dict(previous.files) if previous else {}
     try:
         wants = _wants(machine, settings, request, host, homes)
+        _yield_to_others(wants, recorded, receipt.with_host(request.key(host), None))
     except RembricError:
         if not (removing and previous):  # The receipt is enough to uninstall by.
             raise
@@ -156,6 +155,20 @@ def _add_entry(wants: Wants, entry: Entry) -> None:
     entries = wants.setdefault(entry.file, [])
     if isinstance(entries, list) and all(each.slot != entry.slot for each in entries):
         entries.append(entry)
+
+
+def _yield_to_others(wants: Wants, recorded: Mapping[str, FileRecord], others: Receipt) -> None:
+    """People link hosts' folders together. One copy of a command serves both; one server block does not."""
+    new = {os.path.realpath(path): path for path in wants if path not in recorded and os.path.exists(path)}
+    for name, other in others.hosts.items() if new else ():
+        for theirs, record in other.files.items():
+            if (path := new.get(os.path.realpath(theirs))) not in wants:
+                continue
+            if isinstance(want := wants[path], WholeFile):
+                del wants[path]
+            elif {entry.slot for entry in want} & {entry.slot for entry in record.entries}:
+                why = "and one entry cannot serve two hosts; give each a file of its own"
+                raise RembricError(f"{path} is also {name}'s {os.path.basename(theirs)}, {why}")
 
 
 def _with_held(wants: Wants, recorded: Mapping[str, FileRecord]) -> Wants:

@@ -1,7 +1,7 @@
 """Our entries in one parsed config: wanted against last written against present, always by value."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from rembric_installer.edit import Append, Delete, KeyPath, Operation, Put, same
 from rembric_installer.receipt import FileRecord
@@ -28,13 +28,27 @@ def find(data: Any, entry: Entry, *earlier: Any) -> tuple[KeyPath, Any]:
     return entry.keys, None
 
 
+class Present(NamedTuple):
+    """The config as it stands."""
+
+    data: Any
+    digest: str  # which names its backup, once we have changed it
+    earlier: Mapping[str, Any]  # the data of the backups that hold what our entries displaced
+
+
 class Merge:
     """``siblings`` are our entries in the host's other files, from which the host may have moved one here."""
 
     def __init__(
-        self, data: Any, record: FileRecord, wanted: Sequence[Entry], siblings: Sequence[Entry], force: bool
+        self,
+        file: Present,
+        record: FileRecord,
+        wanted: Sequence[Entry],
+        siblings: Sequence[Entry],
+        force: bool,
     ) -> None:
-        self.data, self.siblings, self.force = data, siblings, force
+        self.file, self.data, self.siblings, self.force = file, file.data, siblings, force
+        self.revivals: list[tuple[Entry, Put]] = []  # They come before the operations.
         self.entries: list[Entry] = []
         self.conflicts: list[Conflict] = []
         self.adopted = False
@@ -54,12 +68,10 @@ class Merge:
             if old.kind is not Kind.DEFAULT:
                 self._undo(old)
         self._gone.sort(key=lambda path: path[-1] if isinstance(path[-1], int) else 0, reverse=True)
-        self._prune([old for old in written.values() if old.kind is Kind.DEFAULT])
-
-    @property
-    def operations(self) -> list[Operation]:
-        """Deletions come last, and from the end of each list, so that no index has shifted."""
-        return [*self._writes, *map(Delete, self._gone)]
+        # Deletions come last, and from the end of each list, so that no index has shifted.
+        self.essential = [*self._writes, *map(Delete, self._gone)]
+        self._prune(list(written.values()))
+        self.operations = [*self._writes, *map(Delete, self._gone)]
 
     @property
     def containers(self) -> tuple[tuple[str, ...], ...]:
@@ -67,7 +79,7 @@ class Merge:
 
     def _put(self, entry: Entry, old: Entry | None) -> None:
         path, present = find(self.data, entry, *([old.value] if old else []))
-        entry = entry._replace(replaced=old.replaced if old else ())
+        entry = entry._replace(displaced=old.displaced if old else "")
         if present is None:
             if entry.kind is not Kind.JOIN or lookup(self.data, entry.keys):
                 self._add(entry)
@@ -78,7 +90,7 @@ class Merge:
                 self.adopted |= old is None
         elif self._as_written(present, old) or self.force:
             self._writes.append(Put(path, entry.value))
-            self.entries.append(entry if old or entry.command else entry._replace(replaced=(present,)))
+            self.entries.append(entry if old or entry.command else entry._replace(displaced=self.file.digest))
         else:
             self._leave(entry, old, in_the_way=not (old and same(old.value, entry.value)))
 
@@ -94,7 +106,7 @@ class Merge:
         path, present = find(self.data, entry)
         if present is not None:
             self._gone.append(path)
-            self.entries.append(entry._replace(replaced=(present,), held=True))
+            self.entries.append(entry._replace(displaced=self.file.digest, held=True))
         elif old:
             self.entries.append(old)
 
@@ -102,17 +114,16 @@ class Merge:
         path, present = find(self.data, old)
         if present is None and old.held and old.kind is Kind.KEY and old.value is not None:
             return  # What we switched off has since been removed.
-        if present is None:
-            self._writes += [(Append if old.in_list else Put)(old.keys, value) for value in old.replaced]
-        elif (
-            old.kind is Kind.WITHOUT or old.value is None or any(same(present, each) for each in old.replaced)
-        ):
+        theirs = find(self.file.earlier.get(old.displaced), old)[1]
+        if present is not None and (old.kind is Kind.WITHOUT or old.value is None or same(present, theirs)):
             return  # The user has put it back already.
-        elif not (self._as_written(present, old) or self.force):
+        if present is not None and not (self._as_written(present, old) or self.force):
             self._leave(old, old, in_the_way=True)
-        elif old.replaced:
-            self._writes.append(Put(path, old.replaced[0]))
-        else:
+        elif theirs is not None and old.in_list:
+            self._writes.append(Append(old.keys, theirs))
+        elif theirs is not None:
+            self.revivals.append((old, Put(path, theirs)))
+        elif present is not None:
             self._gone.append(path)
 
     def _as_written(self, present: Any, old: Entry | None) -> bool:
@@ -125,22 +136,32 @@ class Merge:
         self.conflicts.append(Conflict(entry.file, ".".join(entry.keys), old is not None, in_the_way))
         self.entries += [old] if old else []
 
-    def _prune(self, defaults: list[Entry]) -> None:
+    def _prune(self, leaving: list[Entry]) -> None:
         """Take away the containers that we made and have emptied, and then defaults that serve nothing."""
+        writes = [*self._writes, *(put for _, put in self.revivals)]
         for keys in sorted(self._containers, key=len, reverse=True):
-            in_use = any(_within(operation.path, keys) for operation in self._writes)
+            in_use = any(_within(write.path, keys) for write in writes)
             if not in_use and self._emptied(keys):
                 self._gone.append(keys)
-        unchanged = [old.keys for old in defaults if same(lookup(self.data, old.keys), old.value)]
-        if not self._writes and self._emptied((), unchanged):
-            self._gone += unchanged
+        defaults = [old for old in leaving if old.kind is Kind.DEFAULT]
+        served = {old.keys[:1] for old in leaving if old not in defaults}
+        if not writes and not any(self._holds_a_value(keys, lookup(self.data, keys)) for keys in served):
+            self._gone += [old.keys for old in defaults if same(lookup(self.data, old.keys), old.value)]
 
-    def _emptied(self, keys: tuple[str, ...], also: Sequence[KeyPath] = ()) -> bool:
+    def _emptied(self, keys: tuple[str, ...]) -> bool:
         node = lookup(self.data, keys)
-        if not isinstance(node, dict | list):
+        return isinstance(node, dict | list) and all((*keys, key) in self._gone for key, _ in _children(node))
+
+    def _holds_a_value(self, path: KeyPath, node: Any) -> bool:
+        if path in self._gone or node is None:
             return False
-        children = node if isinstance(node, dict) else range(len(node))
-        return all((*keys, child) in self._gone or (*keys, child) in also for child in children)
+        if not isinstance(node, dict | list):
+            return True
+        return any(self._holds_a_value((*path, key), child) for key, child in _children(node))
+
+
+def _children(node: dict[str, Any] | list[Any]) -> Iterable[tuple[str | int, Any]]:
+    return node.items() if isinstance(node, dict) else enumerate(node)
 
 
 def _within(path: KeyPath, container: KeyPath) -> bool:

@@ -2,6 +2,8 @@
 
 import json
 from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from rembric_hooks.errors import RembricError
@@ -18,11 +20,17 @@ class FileRecord(NamedTuple):
     # someone else has changed it, when putting that back would lose their change.
     original: str | None = None
     mode: int = files.PRIVATE  # the original's
+    link: str = ""  # what the original pointed to, if it was a link that we moved aside
     created: bool = False
     entries: tuple[Entry, ...] = ()  # none in a file that is all ours
     containers: tuple[tuple[str, ...], ...] = ()  # tables and lists that we made to hold the entries
     hints: Mapping[str, str] = {}  # the editor's, for an exact undo
     settled: str = ""  # the digest of the wants that ``written`` satisfies: while both hold, no need to parse
+
+    @property
+    def backups(self) -> list[str | None]:
+        """Those that an uninstall needs."""
+        return [self.original, *(entry.displaced for entry in self.entries)]
 
 
 class HostRecord(NamedTuple):
@@ -49,12 +57,34 @@ class Receipt(NamedTuple):
         return json.dumps({"version": RECEIPT_VERSION, **_plain(self)}, default=str).encode()
 
 
+def receipt_paths(folders: Folders) -> tuple[Path, Path]:
+    """There is a spare, since the hosts' files cannot tell what stood in them before we came."""
+    return folders.receipt, folders.data / "spare-receipt.json"
+
+
 def read_receipt(folders: Folders) -> Receipt | None:
-    """None when it is missing or damaged."""
+    """None when both copies are missing or damaged."""
+    return next(filter(None, map(_read, receipt_paths(folders))), None)
+
+
+def copies_differ(folders: Folders) -> bool:
+    return len(set(map(files.read, receipt_paths(folders)))) > 1
+
+
+def mend_copies(folders: Folders, receipt: Receipt) -> None:
+    """Call it under the installer's lock. On a full disk it can wait for the next run."""
+    content = receipt.encode()
+    for path in receipt_paths(folders):
+        with suppress(files.FileError):
+            if files.read(path) != content:
+                files.write(path, content)
+
+
+def _read(path: Path) -> Receipt | None:
     try:
-        stored = json.loads(files.read(folders.receipt) or b"")
+        stored = json.loads(files.read(path) or b"")
         if stored.pop("version") > RECEIPT_VERSION:
-            raise RembricError(f"{folders.receipt}: written by a newer rembric-install; upgrade this one")
+            raise RembricError(f"{path}: written by a newer rembric-install; upgrade this one")
         hosts = {name: _host(**record) for name, record in stored["hosts"].items()}
         return Receipt(int(stored["serial"]), tuple(stored["runtimes"]), tuple(stored["folders"]), hosts)
     except (ValueError, LookupError, TypeError, AttributeError):
@@ -66,10 +96,7 @@ def _host(version: str, contexts: list[Any], files: dict[str, Any]) -> HostRecor
 
 
 def _file(entries: list[Any], containers: list[Any], **rest: Any) -> FileRecord:
-    typed = (
-        e | {"keys": tuple(e["keys"]), "kind": Kind(e["kind"]), "replaced": tuple(e["replaced"])}
-        for e in entries
-    )
+    typed = (entry | {"keys": tuple(entry["keys"]), "kind": Kind(entry["kind"])} for entry in entries)
     return FileRecord(
         entries=tuple(Entry(**entry) for entry in typed), containers=tuple(map(tuple, containers)), **rest
     )

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from rembric_hooks.folders import Folders
@@ -14,6 +14,7 @@ from rembric_installer.wants import Conflict, Entry, WholeFile
 
 if TYPE_CHECKING:
     from rembric_installer.edit import Document, Format
+    from rembric_installer.merge import Merge
 
 PUBLIC = 0o644
 BLANKS = {"toml": b"", "yaml": b""}
@@ -52,10 +53,20 @@ class Reconciler(NamedTuple):
         elif foreign and not self.force:
             in_the_way = not (old and want and old.written == digest(after))
             return Outcome(None, old, [Conflict(path, "", old is not None, in_the_way)])
-        record = (old or _first_record(path, before))._replace(written=digest(after))
+        # What someone else's link points to is not ours to write, so the link itself gives way.
+        link = os.readlink(path) if old is None and os.path.islink(path) else ""
+        record = (old or _first_record(path, before)._replace(link=link))._replace(written=digest(after))
         restoring = want is None and after is not None
         ours = ((want and want.content) or b"").decode(errors="replace") if foreign or restoring else None
         change = Change(path, before, after, record.mode if restoring else PUBLIC, ours)
+        if link:
+            change = change._replace(link="")
+        elif (
+            not want
+            and record.link
+            and (target := files.read(os.path.join(os.path.dirname(path), record.link))) is not None
+        ):
+            change = change._replace(after=target, link=record.link)
         return Outcome(change, record if want else None)
 
     def shared(self, path: str, wanted: Sequence[Entry], old: FileRecord | None) -> Outcome:
@@ -71,19 +82,24 @@ class Reconciler(NamedTuple):
     def _merged(
         self, path: str, before: bytes | None, wanted: Sequence[Entry], old: FileRecord, settled: str
     ) -> Outcome:
-        from rembric_installer.merge import Merge
+        from rembric_installer.merge import Merge, Present
 
         document = parsed(path, before, (*wanted, *old.entries)[0].syntax, old)
-        merge = Merge(document.data, old, wanted, self.siblings, self.force)
+        earlier = {
+            name: parsed(path, read_backup(self.folders, path, name), document.format)
+            for name in {entry.displaced for entry in old.entries if entry.displaced}
+        }
+        present = Present(document.data, digest(before), {name: each.data for name, each in earlier.items()})
+        merge = Merge(present, old, wanted, self.siblings, self.force)
         record = old._replace(entries=tuple(merge.entries), containers=merge.containers)
         if merge.adopted:
             record = record._replace(original=None)  # It holds that entry too.
-        if not merge.operations:
+        if not (merge.operations or merge.revivals):
             return Outcome(None, record if merge.entries else None, merge.conflicts)
         untouched = old.written == digest(before)
         after = self._original(path, old) if untouched and not merge.entries else None
         if after is None:
-            document = document.edit(merge.operations)
+            document = _edited(document, merge, earlier)
             blank = b"".join(document.content.split()) in (b"", b"{}")
             after = None if blank and old.created and not os.path.islink(path) else document.content
         record = record._replace(
@@ -100,6 +116,18 @@ class Reconciler(NamedTuple):
 
     def _original(self, path: str, record: FileRecord | None) -> bytes | None:
         return read_backup(self.folders, path, record.original) if record and record.original else None
+
+
+def _edited(document: "Document", merge: "Merge", earlier: Mapping[str, "Document"]) -> "Document":
+    from rembric_installer.edit import Delete, EditError, Put, revived
+
+    for entry, undo in merge.revivals:
+        done = Delete(entry.keys) if entry.value is None else Put(entry.keys, entry.value)
+        document = revived(document, undo, earlier[entry.displaced], done)
+    try:
+        return document.edit(merge.operations)
+    except EditError:  # An empty section may have to stay, as when it hides an earlier one of its name.
+        return document.edit(merge.essential)
 
 
 def _first_record(path: str, before: bytes | None) -> FileRecord:

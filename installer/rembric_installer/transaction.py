@@ -98,7 +98,7 @@ def _settle(folders: Folders, steps: list[Step], serial: int, process: int, made
             not records and step.after and backups.read_backup(folders, step.path, step.after) is not None
         )
         keep = 0 if restored and receipt.serial == serial else step.keep
-        backups.prune_backups(folders, step.path, keep, [record.original for record in records])
+        backups.prune_backups(folders, step.path, keep, [name for each in records for name in each.backups])
 
 
 def _step(change: Change, folders: Folders) -> Step:
@@ -108,18 +108,28 @@ def _step(change: Change, folders: Folders) -> Step:
         mode = os.stat(path).st_mode & 0o777 if os.path.exists(path) else change.mode
         link = os.readlink(path) if os.path.islink(path) else ""
     keep = 0 if change.ours is None or Path(path).is_relative_to(folders.data) else backups.KEPT
-    return Step(path, os.path.realpath(path), digest(change.before), digest(change.after), mode, link, keep)
+    return Step(path, _target(change), digest(change.before), digest(change.after), mode, link, keep)
+
+
+def _target(change: Change) -> str:
+    if change.link is None:
+        return os.path.realpath(change.path)
+    folder, name = os.path.split(change.path)
+    return os.path.join(os.path.realpath(folder), name)
 
 
 def _prepare(folders: Folders, change: Change, step: Step) -> str | None:
     if change.before is not None:
         backups.save_backup(folders, change.path, change.before)
     with naming(change.path):
+        if change.link:
+            os.symlink(change.link, staged := files.staging_path(step.target, os.getpid()))
+            return staged
         return None if change.after is None else files.stage(step.target, change.after, step.mode)
 
 
 def _swap(change: Change, step: Step, staged: str | None) -> None:
-    if os.path.realpath(change.path) != step.target or files.read(step.target) != change.before:
+    if _target(change) != step.target or files.read(step.target) != change.before:
         raise StaleError(f"{change.path}: another program keeps changing it; try again when that is done")
     with naming(change.path):
         if staged:
@@ -134,7 +144,9 @@ def _undo(folders: Folders, step: Step) -> None:
         return
     if not step.before:
         files.remove(step.target)
-    elif step.link and not step.after:
+    elif step.link and not os.path.islink(step.path):
+        files.remove(step.path)
         os.symlink(step.link, step.path)
     elif (content := backups.read_backup(folders, step.path, step.before)) is not None:
-        files.write(step.target, content, step.mode)
+        with naming(step.path):  # Not through a link: the target may be one that we put back.
+            os.replace(files.stage(step.target, content, step.mode), step.target)

@@ -22,7 +22,7 @@ class Entry(NamedTuple):
     kind: Kind = Kind.KEY
     command: str = ""  # a hook's launcher: it shows an item to be ours after the user has changed the rest
     held: bool = False  # stays until uninstall, though later plans do not ask for it again
-    replaced: tuple[Any, ...] = ()  # in the receipt: the value that was there before, if any
+    displaced: str = ""  # the backup that holds what stood here before, which may be a token
 
     @property
     def in_list(self) -> bool:

@@ -77,13 +77,11 @@ def test_size_is_limited():
         ("json", "{}", Put(("s",), float("nan")), "JSON cannot hold nan"),
         ("toml", "", Put(("s",), None), "TOML cannot hold None"),
         ("toml", "[[s]]\n", Append(("s",), 1), '"s" holds only tables'),
-        ("yaml", "s: &s {a: 1}\nt: *s\n", Put(("s", "k"), 1), "would change other settings too"),
-        ("yaml", "s: &s\n  a: 1\nt:\n  <<: *s\n", Put(("s", "k"), 1), "would change other settings too"),
-        ("yaml", "t: &t {a: 1}\ns: *t\n", Put(("s", "k"), 1), ":2: *t is an alias"),
-        ("yaml", "t: &t {s: {a: 1}}\n<<: *t\n", Put(("s", "k"), 1), '"s" comes from a merge key'),
+        ("yaml", "s: &s {a: 1}\n1: *s\n", Put(("s", "k"), 1), "would change other settings too"),
+        ("yaml", "t: &t {s: {a: 1}}\n<<: *t\n", Delete(("s",)), '"s" comes from a merge key'),
         ("yaml", "? s\n", Put(("s", "k"), 1), '"s" needs a colon after it'),
         ("yaml", "s: [a: 1]", Put(("s", 0, "k"), 1), "a section within a list needs its braces"),
-        ("yaml", "s: &s 1\nt: *s\n", Delete(("s",)), "would leave the file unreadable"),
+        ("yaml", "s: [&s 1]\nt: *s\n", Delete(("s",)), "would leave the file unreadable"),
     ],
 )
 def test_an_edit_that_cannot_be_made_safely_says_why(format, text, operation, message):

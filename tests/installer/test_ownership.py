@@ -9,6 +9,7 @@ import yaml
 
 from rembric_installer.apply import apply_plan
 from rembric_installer.backups import KEPT, backups_folder
+from rembric_installer.receipt import receipt_paths
 from rembric_installer.wants import Entry, Kind, WholeFile
 from tests.support.installer import (
     SEVEN,
@@ -142,7 +143,8 @@ def test_a_lost_receipt_is_rebuilt_from_the_files(sandbox, damage):
     original = config.read_bytes()
     install("--host", SEVEN)
     installed = hosts_picture(sandbox)
-    sandbox.folders.receipt.unlink() if damage is None else sandbox.folders.receipt.write_bytes(damage)
+    for receipt in receipt_paths(sandbox.folders):
+        receipt.unlink() if damage is None else receipt.write_bytes(damage)
 
     install("--host", "codex", "--uninstall")
     assert config.read_bytes() == original
@@ -156,10 +158,11 @@ def test_a_lost_receipt_is_rebuilt_from_the_files(sandbox, damage):
 
 
 def test_a_config_synced_from_another_home_is_taken_as_it_is(sandbox):
-    install("--host", SEVEN)
+    hosts = f"{SEVEN},devin,claude-desktop"
+    install("--host", hosts)
     other = sandbox.root / "another user"
     shutil.copytree(sandbox.home, other, ignore=shutil.ignore_patterns(".local"))
-    result = json.loads(install("--host", SEVEN, "--json", env={"HOME": str(other)}).stdout)
+    result = json.loads(install("--host", hosts, "--json", env={"HOME": str(other)}).stdout)
     changed = [change["path"] for host in result["hosts"] for change in host["changes"]]
     assert changed and all(path.startswith(str(other / ".local")) for path in changed)
 

@@ -74,9 +74,7 @@ def _switches(file: str, rule: Json) -> Iterator[Trace]:
 
 def _plugins(file: str, rule: Json) -> Iterator[Trace]:
     if re.search(rule["pattern"].encode(), files.read(file) or b""):
-        aside = WholeFile(file, None) if rule.get("aside") else None
-        # A link that we took away would come back as a plain file.
-        yield Trace(file, aside, beyond_us=bool(aside) and os.path.islink(file))
+        yield Trace(file, WholeFile(file, None) if rule.get("aside") else None)
 
 
 def _servers(file: str, rule: Json) -> Iterator[Trace]:

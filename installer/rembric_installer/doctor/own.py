@@ -24,6 +24,7 @@ from rembric_installer.host_plan import Action
 from rembric_installer.hosts.manifest import Host
 from rembric_installer.launchers import BATCH_FOLDER, PROGRAMS, launcher_text
 from rembric_installer.plan import is_newer
+from rembric_installer.receipt import copies_differ
 from rembric_installer.runtime import runtimes_folder, wanted_runtime
 from rembric_installer.transaction import journal_path
 
@@ -49,8 +50,8 @@ def runtime_check(case: Case) -> Finding:
     remedy = installer_command("--update"), Repair(Action.UPDATE)
     if fault:
         return Finding("runtime", "", "fail", fault, *remedy)
-    if not case.receipt.runtimes:
-        return Finding("runtime", "", "warn", "our record of what was installed is lost", *remedy)
+    if not case.receipt.runtimes or copies_differ(machine.folders):
+        return Finding("runtime", "", "warn", "our record of what was installed is lost or damaged", *remedy)
     if in_use != wanted.folder:
         return Finding(
             "runtime", "", "warn", "the runtime is not the one that this program installs", *remedy

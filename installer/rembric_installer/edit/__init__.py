@@ -6,6 +6,7 @@ again and compared with that data. Parsed text is never written out afresh.
 
 from rembric_installer.edit.document import Document, Format, parse, render
 from rembric_installer.edit.operations import Append, Delete, Operation, Put
+from rembric_installer.edit.revival import revived
 from rembric_installer.edit.values import EditError, KeyPath, same
 
 __all__ = [
@@ -19,5 +20,6 @@ __all__ = [
     "Put",
     "parse",
     "render",
+    "revived",
     "same",
 ]

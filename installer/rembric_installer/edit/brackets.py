@@ -59,10 +59,10 @@ class BracketSource(Source):
         return True
 
     def plan(self, span: Span, entries: list[Span], change: Change, style: Style) -> Plan:
-        places = self.places(span, entries, change)
+        places, removed = self.places(span, entries, change), set(change.removed)
         return Plan(
             {places[key]: child for key, child in change.changed.items()},
-            [places[key] for key in change.removed],
+            [place for place, entry in enumerate(entries) if entry.key in removed],
             [style.entry(key, value) for key, value in change.added],
         )
 
@@ -74,9 +74,13 @@ class BracketSource(Source):
             name = dotted((*change.path, key))
             if key not in places:
                 raise self.error(f"{name} comes from a merge key (<<); write it out in place", span.start)
-            if counts[key] > 1 and key not in change.changed:
+            if counts[key] > 1 and key not in change.changed and self._copies_differ(entries, key):
                 raise self.error(f"{name} is there twice; remove one", entries[places[key]].lead)
         return places
+
+    def _copies_differ(self, entries: list[Span], key: Key) -> bool:
+        copies = (self.text[entry.start : entry.end] for entry in entries if entry.key == key)
+        return len({"".join(copy.split()) for copy in copies}) > 1
 
     def style_of(self, span: Span, style: Style) -> Style:
         """The style for what replaces ``span``: a string keeps its kind of quote."""

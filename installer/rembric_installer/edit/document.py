@@ -1,6 +1,7 @@
 """A parsed file, and the check that every edit of it must pass."""
 
 import gc
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, Literal
@@ -14,6 +15,13 @@ from rembric_installer.edit.values import TOO_DEEP, TextError, check_depth, kind
 Format = Literal["json", "jsonc", "json5", "toml", "yaml"]
 
 BOM = "\ufeff"
+# What a parser's own words would not lead anyone to.
+CULPRITS = {
+    "\xa0": "a no-break space",
+    "[\u201c\u201d]": "curly quotes",
+    "^(<{7}|={7}|>{7})": "the marker of a merge conflict",
+    "\0\0": "zero bytes, as a crash leaves them",
+}
 
 
 @contextmanager
@@ -98,8 +106,10 @@ def _read(text: str, format: Format) -> Source:
     except RecursionError:
         raise TextError(TOO_DEEP) from None
     except TextError as error:
-        if error.line and "\xa0" in "".join(text.split("\n")[error.line - 1 : error.line]):
-            raise TextError(f"{error} (the line has a no-break space)", error.line) from None
+        line = "".join(text.split("\n")[error.line - 1 : error.line]) if error.line else ""
+        for pattern, cause in CULPRITS.items():
+            if re.search(pattern, line):
+                raise TextError(f"{error} (the line has {cause})", error.line) from None
         raise
     if not isinstance(source.data, dict):
         raise TextError(f"the top level is {kind_of(source.data)}, but must be {kind_of({})}", 1)
@@ -110,7 +120,7 @@ def _read(text: str, format: Format) -> Source:
 def _source_class(format: Format) -> type[Source]:
     """Imports only the format in hand: PyYAML alone takes longer to load than an edit takes."""
     if format == "yaml":
-        from rembric_installer.edit.yaml_edit import YamlSource
+        from rembric_installer.edit.yaml_sharing import YamlSource
 
         return YamlSource
     if format == "toml":

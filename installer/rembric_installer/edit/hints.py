@@ -9,7 +9,7 @@ from rembric_installer.edit.values import KeyPath
 class Hints:
     """Maps a fact and a path to a scrap of layout, as in ``{'null ["mcp_servers"]': ' ~'}``.
 
-    Only values that say nothing are remembered (null, a boolean, an empty container), so never a secret.
+    Only values that say nothing are remembered (null, a boolean, an empty container, an alias), so no secret.
     """
 
     def __init__(self, stored: dict[str, str]) -> None:
@@ -18,8 +18,13 @@ class Hints:
     def note(self, fact: str, path: KeyPath, text: str = "") -> None:
         self.stored[_name(fact, path)] = text
 
-    def has(self, fact: str, path: KeyPath) -> bool:
-        return _name(fact, path) in self.stored
+    def get(self, fact: str, path: KeyPath) -> str | None:
+        return self.stored.get(_name(fact, path))
+
+    def paths(self, fact: str) -> list[KeyPath]:
+        """Those of which the fact is known, oldest first."""
+        names = (name.partition(" ") for name in self.stored)
+        return [tuple(json.loads(path)) for known, _, path in names if known == fact]
 
     def take(self, fact: str, path: KeyPath) -> str | None:
         return self.stored.pop(_name(fact, path), None)

@@ -52,6 +52,8 @@ def read_json(text: str, *, allow_nan: bool = False) -> Any:
             cause = "this file must be plain JSON, which has no comments"
         elif text.startswith(("]", "}"), error.pos) and text[: error.pos].rstrip().endswith(","):
             cause = "a comma too many before the closing bracket"
+        elif cause == "Extra data":
+            cause = "more text follows the closing bracket"
         raise TextError(uncapitalised(cause), error.lineno) from None
     except ValueError:
         raise TextError("a number has too many digits") from None

@@ -73,7 +73,7 @@ class Draft:
             if isinstance(path[-1], int):
                 del parent[path[-1]]
                 del self._survivors[id(parent)][1][path[-1] : path[-1] + 1]
-            elif self.hints.has("null", path):
+            elif self.hints.get("null", path) is not None:
                 parent[path[-1]] = None
             else:
                 del parent[path[-1]]
@@ -162,7 +162,9 @@ def _holder(key: Key) -> type:
 
 def _expect(value: Any, kind: type, path: KeyPath) -> None:
     if not isinstance(value, kind):
-        raise TextError(f"{dotted(path)} is {kind_of(value)}, but must be {kind_of(kind())}")
+        raise TextError(
+            f"{dotted(path)} is {kind_of(value)}, but must be {kind_of(kind())}; mend or remove it"
+        )
 
 
 def _expect_item(parent: Any, path: KeyPath) -> None:

@@ -1,6 +1,9 @@
 """Plain data as the parsers give it: comparing it, and naming it in errors."""
 
 import json
+from collections.abc import Sequence
+from itertools import compress, count
+from operator import ne
 from typing import Any
 
 from rembric_hooks.errors import RembricError
@@ -42,6 +45,16 @@ def same(left: Any, right: Any) -> bool:
     if left == right:
         return isinstance(left, bool) == isinstance(right, bool)
     return bool(left != left and right != right)
+
+
+def common_ends(left: Sequence[Any], right: Sequence[Any]) -> tuple[int, int]:
+    """How many items the two share at their start, and how many more at their end."""
+
+    def shared(one: Sequence[Any], other: Sequence[Any]) -> int:
+        return next(compress(count(), map(ne, one, other)), min(len(one), len(other)))
+
+    head = shared(left, right)
+    return head, shared(left[head:][::-1], right[head:][::-1])
 
 
 def check_depth(data: Any) -> None:

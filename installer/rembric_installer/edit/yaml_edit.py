@@ -14,15 +14,14 @@ WHITESPACE = re.compile(r"\s*+")
 PROPERTIES = re.compile(r"(?:[&!]\S*+[ \t]*+)*")
 
 
-class YamlSource(YamlText):
-    def edited(self, change: Change, hints: Hints) -> str:
-        return _Edit(self, hints).text(change)
+def edited_text(source: YamlText, change: Change, hints: Hints) -> str:
+    return _Edit(source, hints).text(change)
 
 
 class _Edit:
     """The splices for one change. Where two fall at one place, the deeper comes first."""
 
-    def __init__(self, source: YamlSource, hints: Hints) -> None:
+    def __init__(self, source: YamlText, hints: Hints) -> None:
         self.source = source
         self.hints = hints
         self.blocks = source.blocks()

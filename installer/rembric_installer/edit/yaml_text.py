@@ -13,6 +13,7 @@ from rembric_installer.edit.source import Span, skip
 from rembric_installer.edit.yaml_read import events, read_yaml
 from rembric_installer.edit.yaml_write import Blocks
 
+MERGE = "<<"
 COMMENT = re.compile(r"#[^\r\n\x85\u2028\u2029]*+")
 BLANK = re.compile(rf"[ \t\r\n]*+(?:{COMMENT.pattern}[ \t\r\n]*+)*")
 SEPARATOR = re.compile(rf"{BLANK.pattern}(?:,{BLANK.pattern})?")
@@ -88,8 +89,8 @@ class YamlText(BracketSource):
 
     def entries(self, span: Span) -> tuple[int, list[Span]]:
         parent = self.written(span)
-        if parent.is_alias:
-            raise self.error(f"*{parent.event.anchor} is an alias; write it out in place", span.start)
+        if not isinstance(parent.event, yaml.CollectionStartEvent):
+            raise self.error("this value is shared with too many others; write it out in place", span.start)
         opener = self.first_mark(parent)
         if not parent.is_block and self.text[opener] + self.text[span.end - 1] not in ("[]", "{}"):
             raise self.error("a section within a list needs its braces", span.start)
@@ -144,12 +145,12 @@ class YamlText(BracketSource):
 
 
 def _key(written: Written) -> object:
-    """Only text is addressed; ``on`` and ``1`` are not text to PyYAML."""
+    """Only text and the merge key are addressed; ``on`` and ``1`` are not text to PyYAML."""
     event = written.event
     if not isinstance(event, yaml.ScalarEvent):
         return None
     tag = event.tag or yaml.resolver.Resolver().resolve(yaml.ScalarNode, event.value, event.implicit)
-    return event.value if tag.endswith(":str") else None
+    return event.value if tag.endswith((":str", ":merge")) else None
 
 
 def _scalars(written: Written, start: int, end: int) -> Iterator[Written]:

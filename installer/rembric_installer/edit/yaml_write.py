@@ -1,6 +1,7 @@
 """Writing YAML, in block style and in flow style."""
 
 import re
+from datetime import date
 from typing import Any, NamedTuple
 
 import yaml
@@ -12,13 +13,19 @@ PLAIN = re.compile(r"(?:-{0,2}[A-Za-z_]|[/$]|~/)[\w./@$=+~ -]*+(?<! )", re.ASCII
 WORDS = {"true", "false", "yes", "no", "on", "off", "y", "n", "null"}
 
 
+class Raw(str):
+    """Text that is YAML already."""
+
+
 def scalar_text(value: Any, quote: str = "") -> str:
+    if isinstance(value, Raw):
+        return value
     if isinstance(value, str):
         if quote == "'" and value.isprintable():
             return "'" + value.replace("'", "''") + "'"
         is_plain = not quote and PLAIN.fullmatch(value) and value.lower() not in WORDS
         return value if is_plain else double_quoted(value)
-    if value is None or isinstance(value, bool | int | float):
+    if value is None or isinstance(value, bool | int | float | date):
         return str(yaml.representer.SafeRepresenter().represent_data(value).value)
     raise unwritable(value, "YAML")
 
