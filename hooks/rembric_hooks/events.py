@@ -80,7 +80,6 @@ class Event:
     summary: str = ""
     tool: ToolCall | None = None
     transcript: str = ""
-    turns: tuple[Turn, ...] = ()  # sent inline by a host that has no transcript to read
 
 
 @dataclass(frozen=True)

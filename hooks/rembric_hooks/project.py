@@ -9,10 +9,11 @@ from typing import Literal
 
 from rembric_hooks.locations import home_of
 from rembric_hooks.marker import MARKER, read_marker
-from rembric_hooks.repository import find_repository
+from rembric_hooks.repository import cloned_from, find_repository
 from rembric_hooks.settings import ProjectSettings
 
 SLUG = re.compile(r"[a-z0-9]([a-z0-9-]{0,62}[a-z0-9])?")
+NOT_OPTED_IN = "only named projects are remembered, and this is not one"
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,10 @@ class Project:
     in_git: bool = False
     off_because: str = ""  # empty while memory is on
     fault: str = ""  # what is wrong with the stated slug, which was therefore ignored
+
+    def is_clone(self) -> bool:
+        """Whether it came from its present remote, rather than beginning here and gaining one."""
+        return bool(self.remotes) and cloned_from(Path(self.own_keys[-1])) == self.remotes[0]
 
     def relative(self, paths: Iterable[str], folder: str) -> tuple[str, ...]:
         """Paths as seen from ``folder``, spelled from the project's root where they lie within it."""
@@ -50,7 +55,7 @@ def resolve_project(folder: str | Path, environ: Mapping[str, str], switches: Pr
     start = Path(os.path.realpath(folder)) if folder else home
     project = _derived(start, home)
     project = _with_stated_slug(project, start, environ)
-    return replace(project, off_because=_off_because(project, start, switches))
+    return replace(project, off_because=_off_because(project, start, home, switches))
 
 
 def _derived(start: Path, home: Path) -> Project:
@@ -86,7 +91,7 @@ def _with_stated_slug(project: Project, start: Path, environ: Mapping[str, str])
     )
 
 
-def _off_because(project: Project, start: Path, switches: ProjectSettings) -> str:
+def _off_because(project: Project, start: Path, home: Path, switches: ProjectSettings) -> str:
     """The most specific switch in the settings wins, but a ``.rembric`` that says off always holds."""
     folders = (start, *start.parents)
     for folder in folders:
@@ -110,7 +115,10 @@ def _off_because(project: Project, start: Path, switches: ProjectSettings) -> st
             return f"switched off for {key}"
         if key in on:
             return ""
-    return "only named projects are remembered, and this is not one" if switches.opt_in else ""
+    # A submodule is off with the repository around it, in each of that one's clones and worktrees.
+    if project.root and project.in_git and (outer := _derived(project.root.parent, home)).in_git:
+        return _off_because(outer, project.root.parent, home, switches)
+    return NOT_OPTED_IN if switches.opt_in else ""
 
 
 def switch_key(entry: str) -> str:

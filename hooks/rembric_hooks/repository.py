@@ -31,6 +31,13 @@ def find_repository(start: Path, home: Path) -> Repository | None:
     return None
 
 
+def cloned_from(main_tree: Path) -> str:
+    """The remote that the repository began as a copy of; nothing if it began here."""
+    log = _read(main_tree / ".git/logs/HEAD") or _read(main_tree / "logs/HEAD")
+    url = log.partition("\n")[0].partition("\tclone: from ")[2]
+    return url and remote_key(url, main_tree)
+
+
 def remote_key(url: str, relative_to: Path) -> str:
     """One spelling for every way to write a remote: no scheme, credentials, port or ``.git``."""
     if match := NETWORK_URL.fullmatch(url) or SCP_URL.fullmatch(url):

@@ -1,6 +1,7 @@
 """The settings, store, backend and registry in force, opened when first needed and kept while they hold."""
 
 import threading
+from typing import NamedTuple
 
 from rembric_hooks.backends import open_backend, open_registry
 from rembric_hooks.backends.base import Backend, Registry, Services
@@ -12,6 +13,12 @@ from rembric_hooks.store.database import Store, is_corrupt, set_aside
 BUSY_SECONDS = 0.6  # after which an event is spooled
 
 
+class Opened(NamedTuple):
+    services: Services
+    backend: Backend
+    registry: Registry
+
+
 class Resources:
     def __init__(self, folders: Folders) -> None:
         self.folders = folders
@@ -19,19 +26,20 @@ class Resources:
         self._lock = threading.RLock()
         self._stamp: object = object()
         self._store: Store | None = None
-        self._opened: tuple[Services, Backend, Registry] | None = None
+        self._opened: Opened | None = None
 
-    @property
-    def services(self) -> Services:
-        return self._open()[0]
-
-    @property
-    def backend(self) -> Backend:
-        return self._open()[1]
-
-    @property
-    def registry(self) -> Registry:
-        return self._open()[2]
+    def open(self) -> Opened:
+        """Ask before a transaction, never inside one: a thread that is closing the store waits for it."""
+        if opened := self._opened:
+            return opened
+        with self._lock:
+            if self._opened is None:
+                self._store = self._store or Store(
+                    self.settings.store_path(self.folders), busy_seconds=BUSY_SECONDS
+                )
+                services = Services(self.folders, self.settings, self._store)
+                self._opened = Opened(services, open_backend(services), open_registry(services))
+            return self._opened
 
     def has_store(self) -> bool:
         return self._store is not None or self.settings.store_path(self.folders).exists()
@@ -74,23 +82,11 @@ class Resources:
                 self._store.close()
             self._store = None
 
-    def _open(self) -> tuple[Services, Backend, Registry]:
-        if opened := self._opened:
-            return opened
-        with self._lock:
-            if self._opened is None:
-                self._store = self._store or Store(
-                    self.settings.store_path(self.folders), busy_seconds=BUSY_SECONDS
-                )
-                services = Services(self.folders, self.settings, self._store)
-                self._opened = services, open_backend(services), open_registry(services)
-            return self._opened
-
     def _close_backends(self) -> None:
         opened, self._opened = self._opened, None
         if opened:
-            opened[1].close()
-            opened[2].close()
+            opened.backend.close()
+            opened.registry.close()
 
     def _settings_stamp(self) -> object:
         try:

@@ -19,10 +19,11 @@ from rembric_hooks.resources import Resources
 from rembric_hooks.settings import SettingsError
 from rembric_hooks.spool import spool, spooled, spooled_paths
 from rembric_hooks.store import injections
-from rembric_hooks.store.database import is_busy, is_corrupt
+from rembric_hooks.store.database import is_corrupt, is_unavailable
 
 PRUNE_SECONDS = 120
 LOCKED_RETRY_SECONDS = 2.0
+ENVIRONMENT_ERRORS = (RembricError, OSError, sqlite3.Error)
 
 
 class HookService:
@@ -39,8 +40,8 @@ class HookService:
         # Each runs on a thread of its own, so that one hung server holds up nothing else.
         self.chores = [
             self._chore(self._tidy),
-            self._chore(lambda: self._tend(self._resources.backend)),
-            self._chore(lambda: self._tend(self._resources.registry)),
+            self._chore(lambda: self._tend(self._resources.open().backend)),
+            self._chore(lambda: self._tend(self._resources.open().registry)),
         ]
 
     def answer(self, request: Request) -> bytes:
@@ -55,6 +56,11 @@ class HookService:
             with suppress(PayloadError):
                 output = dialect_for(request.host).render(event_name(request), Reply())
         return output.encode(errors="replace")
+
+    def catch_up(self) -> None:
+        """Apply the events that wait in the spool."""
+        self._resources.refresh()
+        self._replay_spool()
 
     def close(self) -> None:
         self._resources.close()
@@ -78,15 +84,14 @@ class HookService:
 
     def _commit(self, request: Request, intake: Intake, *, retry: bool = True) -> str | None:
         resources = self._resources
-        resources.refresh()
         dispatch = Dispatch(resources, request, intake)
         try:
-            self._replay_spool()
+            self.catch_up()
             project = dispatch.project()
             return dispatch.run(project) if project else None
         except sqlite3.DatabaseError as error:
-            if is_busy(error):
-                if dispatch.project():
+            if is_unavailable(error):
+                if Dispatch(resources, request, intake).project():
                     spool(self._folders, request, intake)
                 return None
             if not (retry and is_corrupt(error)):
@@ -106,9 +111,14 @@ class HookService:
 
     def _replay_spool(self) -> None:
         for path, request, intake in spooled(self._folders, self._environ):
-            dispatch = Dispatch(self._resources, request, intake, live=False)
-            if project := dispatch.project():
-                dispatch.run(project)
+            try:
+                dispatch = Dispatch(self._resources, request, intake, live=False)
+                if project := dispatch.project():
+                    dispatch.run(project)
+            except ENVIRONMENT_ERRORS:
+                raise
+            except Exception as error:  # it would fail again, and hold up every later event
+                log_bug(self._folders, error)
             path.unlink(missing_ok=True)
 
     def _tend(self, remote: Backend | Registry) -> float | None:
@@ -121,7 +131,7 @@ class HookService:
         # While an event is spooled, its id must stay known: it may have been applied just before a crash.
         if time.time() - self._pruned_at > PRUNE_SECONDS and not spooled_paths(self._folders):
             self._pruned_at = time.time()
-            injections.prune(self._resources.services.store)
+            injections.prune(self._resources.open().services.store)
         return wait
 
     def _chore(self, work: Callable[[], float | None]) -> Callable[[], float | None]:
@@ -132,9 +142,9 @@ class HookService:
                 self._resources.refresh()
                 return work() if self._resources.has_store() else None
             except Exception as error:
-                if is_busy(error):
+                if is_unavailable(error):
                     return LOCKED_RETRY_SECONDS
-                if not isinstance(error, RembricError | OSError | sqlite3.Error):  # events report these
+                if not isinstance(error, ENVIRONMENT_ERRORS):  # events report these
                     log_bug(self._folders, error)
                 return None
 

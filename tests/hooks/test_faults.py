@@ -6,6 +6,7 @@ import socket
 import sqlite3
 import stat
 import subprocess
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import chdir, closing
@@ -13,9 +14,11 @@ from contextlib import chdir, closing
 import pytest
 
 from rembric_hooks.client import worker_name
+from rembric_hooks.events import Request
 from rembric_hooks.lifecycle import stop_workers, worker_pids
 from rembric_hooks.limits import PAYLOAD_BYTES
 from rembric_hooks.problems import LOG_BYTES, log_problem, logged_problems
+from rembric_hooks.service import HookService
 from tests.support.disks import on_small_disk
 from tests.support.sessions import context_of, eventually, files_holding, logged, notice_of, say, stored
 
@@ -248,3 +251,45 @@ def test_the_log_is_bounded(sandbox):
         log_problem(sandbox.folders, "payload", f"{number} " + "x" * 5000)
     assert sum(path.stat().st_size for path in sandbox.folders.state.iterdir()) < 2.1 * LOG_BYTES
     assert logged_problems(sandbox.folders)[-1].message.startswith("1999 ")
+
+
+@pytest.mark.parametrize("damage", ["", '{"version": 1, "server": ""}', "[]"])
+def test_a_damaged_spool_file_is_dropped_and_stops_nothing(sandbox, shop, damage):
+    sandbox.folders.spool.mkdir(parents=True)
+    (sandbox.folders.spool / "0001-1.json").write_text(damage)
+    say(sandbox, shop, "first")
+    assert (prompts(sandbox), logged(sandbox)) == (["first"], ["spool"])
+
+
+def test_a_locked_store_can_still_be_searched(sandbox, shop):
+    (shop / ".rembric").write_text("PROJECT_SLUG=shop")
+    say(sandbox, shop, "first")
+    with sandbox.store() as store, store.transaction():
+        assert "first" in sandbox.run("rembric-memory", "search", "first", cwd=shop).stdout
+
+
+def test_no_event_is_lost_while_the_settings_move_the_store_to_and_fro(sandbox, shop):
+    places = [sandbox.home / "one", sandbox.home / "two"]
+    service = HookService(sandbox.folders, sandbox.environ)
+
+    def send(number):
+        if number % 5 == 0:
+            draft = sandbox.root / f"settings-{number}"
+            draft.write_text(f"store_folder = '{places[number % 2]}'")
+            draft.replace(sandbox.folders.settings)
+        payload = json.dumps({"session_id": f"s{number}", "cwd": str(shop), "prompt": "hello"}).encode()
+        event_id = f"{time.time_ns():016x}-{number}"
+        service.answer(Request(event_id, "codex", "UserPromptSubmit", payload, "", sandbox.environ, 1))
+
+    sandbox.write_settings(f"store_folder = '{places[0]}'")
+    senders = [threading.Thread(target=send, args=(number,), daemon=True) for number in range(60)]
+    for sender in senders:
+        sender.start()
+    eventually(lambda: not any(sender.is_alive() for sender in senders))
+    service.catch_up()
+    service.close()
+    sessions = set()
+    for place in places:
+        sandbox.write_settings(f"store_folder = '{place}'")
+        sessions |= {each.session for each in stored(sandbox)}
+    assert (len(sessions), logged(sandbox)) == (60, [])

@@ -1,4 +1,5 @@
 import os
+import shutil
 
 import platformdirs.macos
 import platformdirs.unix
@@ -119,6 +120,44 @@ def test_a_clone_that_names_another_repositorys_project_gets_nothing_until_confi
     assert "rembric-memory project confirm" in notice_of(output)
     sandbox.run("rembric-memory", "project", "confirm", cwd=clone)
     assert "advisory" in say(sandbox, clone, QUESTION, session="after")
+
+
+def cloned(sandbox, name):
+    """A clone of a repository that is no project of the user's."""
+    worktree(sandbox, source := sandbox.repository("theirs"), "their-tree")
+    sandbox.run("git", "clone", "-q", source, name)
+    return sandbox.home / name
+
+
+def test_a_clone_that_names_a_project_with_no_repository_yet_must_be_confirmed_too(sandbox):
+    sandbox.run("rembric-memory", "add", DECISION, "--project", "team-shop")
+    clone, own = cloned(sandbox, "clone"), sandbox.repository("shop")
+    for folder in (clone, own):
+        (folder / ".rembric").write_text("PROJECT_SLUG=team-shop")
+    assert "advisory" not in say(sandbox, clone, QUESTION, session="clone")
+    assert "advisory" in say(sandbox, own, QUESTION, session="own")
+
+
+@pytest.mark.parametrize("first", ["unnamed", "pushed", "named"])
+def test_another_repository_in_a_deleted_ones_folder_hears_nothing_of_it(sandbox, first):
+    folder, remote = sandbox.repository("scratch"), "git@git.example.com:acme/shop.git"
+    say(sandbox, folder, DECISION)
+    if first != "unnamed":
+        sandbox.repository("scratch", remote)
+    if first == "named":
+        (folder / ".rembric").write_text("PROJECT_SLUG=team-shop")
+    say(sandbox, folder, "go on")
+    shutil.rmtree(folder)
+    sandbox.repository("scratch") if first == "pushed" else cloned(sandbox, "scratch")
+    if first == "named":
+        (folder / ".rembric").write_text("PROJECT_SLUG=team-shop")
+    assert "advisory" not in say(sandbox, folder, QUESTION, session="next")
+
+
+def test_off_for_a_remote_covers_the_repositories_inside_its_clones(sandbox):
+    sandbox.repository("clone", "git@git.example.com:acme/shop.git")
+    inner = sandbox.repository("clone/vendor/lib", "git@git.example.com:acme/lib.git")
+    assert project(sandbox, inner, off=("git.example.com/acme/shop",)).off_because
 
 
 def test_claude_codes_project_does_not_follow_the_models_cd(sandbox):

@@ -116,3 +116,26 @@ def test_nothing_is_queued_for_a_server_and_this_shells_slug_does_not_spread(san
     report = memory(sandbox, "import-sessions", "--all", env={"REMBRIC_PROJECT_SLUG": "team"})
     assert report["projects"] == [{"project": "github.com/acme/shop", "sessions": 1}]
     assert memory(sandbox, "flush")["outbox"] == []
+
+
+@pytest.mark.parametrize("seen_live", ["", "session-1", "fork"])
+def test_the_turns_that_a_fork_copied_are_stored_once(sandbox, shop, seen_live):
+    began = time.time() - 1
+    if seen_live == "session-1":
+        say(sandbox, shop, "shared")
+    elif seen_live:
+        sandbox.hook("claude", "SessionStart", shop, session="fork", source="fork")
+    claude_session(sandbox, shop, "shared", "only in the fork", session="fork", at=began)
+    claude_session(sandbox, shop, "shared", at=began)
+    memory(sandbox, "import-sessions", cwd=shop)
+    assert prompts(sandbox) == ["shared", "only in the fork"]
+
+
+def test_a_turn_forgotten_by_its_id_does_not_come_back_with_a_later_summary(sandbox, shop):
+    path = claude_session(sandbox, shop, "the xylophone launch")
+    memory(sandbox, "import-sessions", cwd=shop)
+    memory(sandbox, "forget", stored(sandbox)[0].id, cwd=shop)
+    append(path, [claude_row("user", "Summary:\nThe xylophone launch", isCompactSummary=True)])
+    claude_session(sandbox, shop, "something later", at=time.time() + 1)
+    memory(sandbox, "import-sessions", cwd=shop)
+    assert prompts(sandbox) == ["something later"]

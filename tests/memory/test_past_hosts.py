@@ -84,9 +84,10 @@ def test_vscodes_two_runtimes_and_its_chat_history(sandbox):
     turn = [vscode_row("user.message", content="asked"), vscode_row("assistant.message", content="Done.")]
     start = vscode_row("session.start", context={"cwd": str(folder)})
     append(sandbox.home / ".copilot/session-state/harness/events.jsonl", [start, *turn])
+    later = [row | {"timestamp": MARCH + 60} for row in turn]
     storage = sandbox.home / ".config/Code/User/workspaceStorage/0a1b"
     append(storage / "workspace.json", [{"folder": folder.as_uri()}])
-    append(storage / "GitHub.copilot-chat/transcripts/local.jsonl", turn)
+    append(storage / "GitHub.copilot-chat/transcripts/local.jsonl", later)
     request = {"message": {"text": "asked"}, "timestamp": MARCH * 1000, "response": [{"value": "Looking."}]}
     for name in ("local", "old"):
         append(storage / f"chatSessions/{name}.json", [{"requests": [request]}])

@@ -99,3 +99,12 @@ def test_markdown_shows_stored_text_literally(sandbox, shop):
     page = sandbox.run("rembric-memory", "export", "--markdown", cwd=shop).stdout
     assert "\\<img src=x\\>" in page
     assert "````text\n```\n![x](http://example.com/x)\n````" in page
+
+
+def test_an_export_can_be_filed_under_the_project_that_a_folder_has_become(sandbox, shop):
+    memory(sandbox, "add", "Prices are in cents", cwd=shop)
+    memory(sandbox, "add", "Answer briefly", "--type", "user", cwd=shop)
+    exported = sandbox.run("rembric-memory", "export", cwd=shop).stdout
+    sandbox.run("git", "remote", "set-url", "origin", "git@github.com:acme/store.git", cwd=shop)
+    memory(sandbox, "import", "-", "--project", ".", stdin=exported, cwd=shop)
+    assert contents(sandbox, cwd=shop) == ["Prices are in cents", "Answer briefly"]

@@ -16,7 +16,7 @@ def session_start(exchange: Exchange) -> None:
         _new_context(exchange, compacted=False)
         state.compacted_at = exchange.at  # some hosts keep the session's id, though its turns are gone
     elif source == "fork":
-        state.ignore_before = exchange.at
+        state.forked_at = exchange.at
         state.briefed = True  # a fork inherits its parent's context, brief and all
     give_brief(exchange)
 
@@ -30,16 +30,16 @@ def post_compact(exchange: Exchange) -> None:
     # Hosts announce one compaction with up to three events, in differing orders; only the first resets.
     if exchange.state.context_used:
         _new_context(exchange, compacted=True)
-    if exchange.event.summary:
-        exchange.backend.record_summary(exchange.scope, exchange.event.summary)
-    else:
+    if not exchange.event.summary:
         exchange.transcript_due = True
+    elif not exchange.state.off_until:  # or it would retell what was said then
+        exchange.backend.record_summary(exchange.scope, exchange.event.summary)
 
 
 def give_brief(exchange: Exchange) -> None:
     """Once for each context, at the first event whose reply reaches the model."""
     state, notes = exchange.state, exchange.lookups.brief
-    if not exchange.can_inject or (state.briefed and notes is None):
+    if not exchange.can_inject or (state.briefed and (notes is None or not state.brief_awaited)):
         return
     advice = []
     if not state.briefed:

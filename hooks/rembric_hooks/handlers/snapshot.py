@@ -3,11 +3,11 @@
 import json
 import sqlite3
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from rembric_hooks.backends.base import Backend, Scope
+from rembric_hooks.backends.base import Scope
 from rembric_hooks.dialects import dialect_for
 from rembric_hooks.events import Turn
 from rembric_hooks.intake import clean_answer, clean_turn
@@ -16,6 +16,7 @@ from rembric_hooks.project import resolve_project
 from rembric_hooks.resources import Resources
 from rembric_hooks.store.database import Store
 from rembric_hooks.store.sessions import load_session, save_session
+from rembric_hooks.unrecorded import off_until
 
 # What is kept of a request's environment for work done later: these decide the project, and hold no secret.
 PLACE_VARIABLES = ("HOME", "USERPROFILE", "REMBRIC_PROJECT_SLUG")
@@ -37,14 +38,9 @@ def request_reading(store: Store, scope: Scope, path: str) -> None:
     )
 
 
-def record_turns(backend: Backend, scope: Scope, turns: Sequence[Turn]) -> None:
-    relative, folder = scope.project.relative, scope.session.folder
-    backend.snapshot(scope, [replace(turn, files=relative(turn.files, folder)) for turn in turns])
-
-
 def read_due_transcripts(resources: Resources, give_way: Callable[[], None]) -> float | None:
     """Returns the seconds until one must be read again."""
-    store, waits = resources.services.store, []
+    store, waits = resources.open().services.store, []
     for job in store.query("SELECT * FROM transcripts WHERE due > 0"):
         wait = job["due"] - time.time()
         try:
@@ -58,7 +54,8 @@ def read_due_transcripts(resources: Resources, give_way: Callable[[], None]) -> 
             waits.append(wait)
         else:
             sql = "UPDATE transcripts SET due = 0 WHERE (host, session_id, due) = (:host, :session_id, :due)"
-            store.execute(sql, dict(job))
+            with store.transaction():
+                store.execute(sql, dict(job))
     return min(waits, default=None)
 
 
@@ -79,16 +76,23 @@ def _batches(job: sqlite3.Row, give_way: Callable[[], None]) -> Iterator[tuple[l
 
 
 def _commit(resources: Resources, job: sqlite3.Row, items: list[Turn | str], offset: int) -> None:
-    store, environ = resources.services.store, json.loads(job["environ"])
+    services, backend, _ = resources.open()
+    store, environ = services.store, json.loads(job["environ"])
     with store.transaction():
         session = load_session(store, job["host"], job["session_id"])
         project = session and resolve_project(session.folder, environ, resources.settings.projects)
         if session and project and not project.off_because:
-            scope, since = Scope(session, project, environ), session.state.ignore_before
+            scope, off = (
+                Scope(session, project, environ),
+                off_until(resources.folders, session.host, session.id),
+            )
+            since = max(off, session.state.forked_at, session.state.ignore_before)
             turns = [item for item in items if isinstance(item, Turn) and item.at >= since]
-            record_turns(resources.backend, scope, turns)
-            if summaries := [item for item in items if isinstance(item, str) and item]:
-                resources.backend.record_summary(scope, summaries[-1])
+            backend.snapshot(
+                scope, [replace(each, files=project.relative(each.files, session.folder)) for each in turns]
+            )
+            if not off and (summaries := [item for item in items if isinstance(item, str) and item]):
+                backend.record_summary(scope, summaries[-1])
             save_session(store, session)
         sql = "UPDATE transcripts SET read_to = ? WHERE host = ? AND session_id = ?"
         store.execute(sql, (offset, job["host"], job["session_id"]))

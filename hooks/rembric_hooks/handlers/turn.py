@@ -79,7 +79,7 @@ def stop(exchange: Exchange) -> None:
     state.context_used = True
     seen_prompt = bool(state.turn_id)
     exchange.transcript_due = not (answer and seen_prompt) and not state.answered
-    if answer and not seen_prompt and not os.path.isfile(exchange.event.transcript):
+    if answer and not (seen_prompt or state.off_until or os.path.isfile(exchange.event.transcript)):
         _begin_turn(exchange, "")
     if state.turn_id and (answer or not state.answered):
         exchange.backend.record_turn(exchange.scope, _turn(exchange, answer), finished=True)

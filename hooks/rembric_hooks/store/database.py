@@ -15,6 +15,7 @@ from rembric_hooks.folders import make_private
 SCHEMA_VERSION = 1
 SCHEMA = Path(__file__).parent / "schema"
 BUSY_SECONDS = 10.0
+POLL_SECONDS = 0.002
 
 Parameters = Sequence[Any] | Mapping[str, Any]
 
@@ -84,9 +85,34 @@ class Store:
             if self.connection.in_transaction:
                 yield
                 return
-            self.connection.execute("BEGIN IMMEDIATE")
-            with self.connection:
-                yield
+        with self._when_free("BEGIN IMMEDIATE"), self.connection:
+            yield
+
+    @contextmanager
+    def _when_free(self, sql: str) -> Iterator[None]:
+        """Run a statement once no other process is writing, and keep other threads out until the block ends.
+
+        SQLite's own waiting would hold up those threads meanwhile, and sleep through short gaps.
+        """
+        deadline = time.monotonic() + self._busy_seconds
+        while True:
+            with self._lock:
+                if self._attempt(sql, last=time.monotonic() > deadline):
+                    yield
+                    return
+            time.sleep(POLL_SECONDS)
+
+    def _attempt(self, sql: str, *, last: bool) -> bool:
+        self.execute("PRAGMA busy_timeout = 0")
+        try:
+            self.query(sql)
+        except sqlite3.OperationalError as error:
+            if last or not is_busy(error):
+                raise
+            return False
+        finally:
+            self.execute(f"PRAGMA busy_timeout = {self._busy_seconds * 1000:.0f}")
+        return True
 
     def _prepare(self) -> None:
         version = self.value("PRAGMA user_version")
@@ -96,20 +122,8 @@ class Store:
         self.execute("PRAGMA secure_delete = ON")
         self.execute("PRAGMA foreign_keys = ON")
         if version < SCHEMA_VERSION:
-            self._use_write_ahead_log()
-            self._create()
-
-    def _use_write_ahead_log(self) -> None:
-        # This switch does not wait for a busy file as other statements do.
-        deadline = time.monotonic() + self._busy_seconds
-        while True:
-            try:
-                self.query("PRAGMA journal_mode = WAL")
-                return
-            except sqlite3.OperationalError as error:
-                if not is_busy(error) or time.monotonic() > deadline:
-                    raise
-                time.sleep(0.005)
+            with self._when_free("PRAGMA journal_mode = WAL"):
+                self._create()
 
     def _create(self) -> None:
         with self.transaction():
@@ -128,6 +142,11 @@ class Store:
 
 def is_busy(error: BaseException) -> bool:
     return _primary_code(error) == sqlite3.SQLITE_BUSY
+
+
+def is_unavailable(error: BaseException) -> bool:
+    """Locked, or closed by another thread because it has moved: a later try will work."""
+    return is_busy(error) or (isinstance(error, sqlite3.ProgrammingError) and "closed" in str(error))
 
 
 def is_corrupt(error: BaseException) -> bool:

@@ -72,14 +72,18 @@ def erase_copies(
     ``sessions`` are the ``(host, id)`` pairs that those memories came from.
     """
     store.execute_many("DELETE FROM injections WHERE note_id = ?", [(note_id,) for note_id in note_ids])
+    # A summary that was since replaced, or a turn since pruned, may have said the same.
+    store.execute("DELETE FROM injections WHERE note_id != '' AND note_id NOT IN (SELECT id FROM memories)")
     store.execute_many("DELETE FROM injections WHERE host = ? AND session_id = ?", sessions)
     store.execute("UPDATE applied_events SET output = '' WHERE output != ''")
     store.execute(
-        """UPDATE sessions SET state = json_set(state, '$.standing_brief', '', '$.briefed', json('false'))
+        """UPDATE sessions SET state = json_set(state, '$.standing_brief', '', '$.briefed', json('false'),
+               '$.shown', json('[]'))
            WHERE json_extract(state, '$.standing_brief') != ''"""
     )
+    # The turn in progress keeps its id, so that its answer joins it or, if it was forgotten, is dropped.
     store.execute_many(
-        """UPDATE sessions SET state = json_set(state, '$.prompt', '', '$.turn_id', '',
+        """UPDATE sessions SET state = json_set(state, '$.prompt', '',
                '$.turn_files', json('[]'), '$.files', json('[]'))
            WHERE host = ? AND id = ?""",
         sessions,

@@ -83,10 +83,13 @@ def save_summary(
 
 
 def save_compaction(store: Store, project_id: int, host: str, session: str, text: str) -> None:
-    """It sums up all that a session said, so none is kept once any of that has been forgotten."""
-    erased = tombstones.of_source(session), tombstones.of_session(session)
-    if text.strip() and not tombstones.buried_at(store, *erased):
+    if text.strip() and not has_forgotten(store, session):
         save_summary(store, project_id, host, session, shorten(text, MEMORY_BYTES // 5), own=False)
+
+
+def has_forgotten(store: Store, session: str) -> bool:
+    """Whether anything that a session said was erased, which a compaction's summary would retell."""
+    return bool(tombstones.buried_at(store, tombstones.of_source(session), tombstones.of_session(session)))
 
 
 def session_summary(store: Store, project_id: int, host: str, session: str) -> Memory | None:

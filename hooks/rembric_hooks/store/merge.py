@@ -2,9 +2,10 @@
 
 import json
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
+from typing import TypeVar
 
 from rembric_hooks.store import index, tombstones
 from rembric_hooks.store.database import Store
@@ -12,6 +13,8 @@ from rembric_hooks.store.memories import cleaned, settle_topic
 from rembric_hooks.store.records import Kind, Memory, Status, make_id
 
 BATCH = 500
+
+Item = TypeVar("Item")
 
 
 @dataclass
@@ -25,27 +28,35 @@ class Imported:
 def import_memories(store: Store, memories: Iterable[Memory]) -> Imported:
     """All or nothing. Each memory is checked as it is drawn, so an error is about the one drawn last."""
     result = Imported()
-    checked = map(cleaned, memories)
     with store.transaction():
-        keys = dict(map(tuple, store.query("SELECT id, key FROM projects")))
-        while batch := [_identified(store, memory, keys) for memory in islice(checked, BATCH)]:
-            _merge(store, batch, result)
+        for batch in batches(map(cleaned, memories)):
+            merge_batch(store, batch, result)
     return result
 
 
-def _identified(store: Store, memory: Memory, keys: dict[int, str]) -> Memory:
+def batches(items: Iterable[Item]) -> Iterator[list[Item]]:
+    remaining = iter(items)
+    return iter(lambda: list(islice(remaining, BATCH)), [])
+
+
+def merge_batch(store: Store, batch: list[Memory], result: Imported, *, refile: bool = False) -> None:
+    """Takes ``cleaned`` memories. With ``refile``, one that only another project holds is added."""
+    with store.transaction():
+        keys = dict(map(tuple, store.query("SELECT id, key FROM projects")))
+        _merge(store, [_identified(memory, keys) for memory in batch], result, refile)
+
+
+def _identified(memory: Memory, keys: dict[int, str]) -> Memory:
     """A memory with no id gets the same one each time, here and on other machines."""
     if memory.id and memory.created_at:
         return memory
-    if memory.project_id not in keys:
-        keys[memory.project_id] = store.value("SELECT key FROM projects WHERE id = ?", (memory.project_id,))
     derived = make_id(
         keys[memory.project_id], memory.session, memory.created_at, memory.title, memory.content
     )
     return replace(memory, id=memory.id or derived, created_at=memory.created_at or time.time())
 
 
-def _merge(store: Store, batch: list[Memory], result: Imported) -> None:
+def _merge(store: Store, batch: list[Memory], result: Imported, refile: bool) -> None:
     held: dict[str, list[tuple[int, Memory]]] = {}
     sql = "SELECT * FROM memories WHERE id IN (SELECT value FROM json_each(?))"
     for row in store.query(sql, (json.dumps([memory.id for memory in batch]),)):
@@ -55,7 +66,8 @@ def _merge(store: Store, batch: list[Memory], result: Imported) -> None:
     for memory in batch:
         namesakes = held.setdefault(memory.id, [])
         same = [each for each in namesakes if each[1].project_id == memory.project_id]
-        same = same or [each for each in namesakes if each[1].content == memory.content]
+        if not same and (not refile or index.shelf_of(memory) == index.USER_SHELF):
+            same = [each for each in namesakes if each[1].content == memory.content]
         if same:
             agrees = _reconcile(store, *same[0], memory)
             result.known += agrees

@@ -32,9 +32,9 @@ class SessionState:
     unsaved_work: int = 0
     nudged_at: float = 0.0
     pending_nudges: list[str] = field(default_factory=list)  # delivered with the next prompt
-    ignore_before: float = (
-        0.0  # earlier turns in the transcript are another session's, or were off the record
-    )
+    forked_at: float = 0.0  # earlier turns in the transcript are another session's
+    ignore_before: float = 0.0  # earlier ones were forgotten, or dropped unsent
+    off_until: float = 0.0  # the last time that memory was off, as far as this session has noticed
 
 
 @dataclass
@@ -74,5 +74,6 @@ def open_sessions(store: Store, since: float) -> list[Session]:
 
 
 def _session(row: sqlite3.Row) -> Session:
-    state = SessionState(**json.loads(row["state"]))
+    state = SessionState()
+    vars(state).update(json.loads(row["state"]))  # a newer version that shares the store may know more
     return Session(**{**dict(row), "state": state, "extras": json.loads(row["extras"])})

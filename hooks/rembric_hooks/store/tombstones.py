@@ -34,6 +34,7 @@ def bury(store: Store, digests: Iterable[bytes]) -> None:
     store.execute_many("INSERT OR REPLACE INTO tombstones VALUES (?, ?)", ((each, now) for each in digests))
 
 
-def buried_at(store: Store, first: bytes, second: bytes) -> float:
-    """When either was last forgotten; 0 if never."""
-    return store.value("SELECT max(at) FROM tombstones WHERE digest IN (?, ?)", (first, second)) or 0.0
+def buried_at(store: Store, *digests: bytes) -> float:
+    """When any of them was last forgotten; 0 if never."""
+    marks = ", ".join("?" * len(digests))
+    return store.value(f"SELECT max(at) FROM tombstones WHERE digest IN ({marks})", digests) or 0.0

@@ -13,12 +13,13 @@ from rembric_hooks.limits import MEMORY_BYTES
 from rembric_hooks.privacy import shorten, valid_text
 from rembric_hooks.project import Project
 from rembric_hooks.store import tombstones
-from rembric_hooks.store.memories import COMPACTION_SUMMARY
+from rembric_hooks.store.memories import COMPACTION_SUMMARY, has_forgotten
 from rembric_hooks.store.merge import import_memories
 from rembric_hooks.store.records import Kind, Memory, digest, make_id
 from rembric_hooks.store.sessions import load_session
 from rembric_hooks.store.turns import Conversation, merge_turns
 from rembric_hooks.transcripts.turns import Entries
+from rembric_hooks.unrecorded import off_until
 from rembric_installer.memory.past import HOSTS, sessions_of
 from rembric_installer.memory.past.base import READ_ERRORS, PastSession, Unreadable, reason_for
 from rembric_installer.memory.workspace import Workspace
@@ -79,9 +80,11 @@ def import_sessions(
 ) -> Report:
     """Each batch is committed with its place in the session, so a run that is stopped loses nothing."""
     report = Report()
-    for found in sorted(chosen, key=lambda each: each.session.changed_at):
+    readings = [_Reading(workspace, found, since) for found in chosen]
+    # What the hooks have seen goes first, so that its turns are not taken for a fork's.
+    for reading in sorted(readings, key=lambda each: (not each.is_known, each.found.session.changed_at)):
+        found = reading.found
         try:
-            reading = _Reading(workspace, found, since)
             reading.run(report)
             report.sessions += 1
             report.damaged += reading.damaged
@@ -97,9 +100,11 @@ class _UnreadableError(Exception):
 
 class _Reading:
     def __init__(self, workspace: Workspace, found: Found, since: float) -> None:
-        self._store, self._found, self._session, self._since = workspace.store, found, found.session, since
+        self._store, self.found, self._session, self._since = workspace.store, found, found.session, since
         self._live = load_session(self._store, found.host, found.session.id)
-        row = self._live.project_id if self._live else workspace.writable_id(found.project)
+        self._off_until = off_until(workspace.machine.folders, found.host, found.session.id, by_choice=True)
+        self.is_known = bool(self._live or self._off_until)
+        row = (self._live and self._live.project_id) or workspace.writable_id(found.project)
         self._conversation = Conversation(row, found.host, found.session.id)
         self._source = digest(found.host, found.session.id, found.session.path)
         self.damaged = False
@@ -115,11 +120,11 @@ class _Reading:
             batch = list(islice(entries, BATCH))
             ended, offset = len(batch) < BATCH, batch[-1][1] if batch else offset
             turns = [entry for entry, _ in batch if isinstance(entry, Turn)]
-            wanted = list(filter(self._is_wanted, turns))
             summaries = [entry for entry, _ in batch if isinstance(entry, str) and entry]
             at = turns[-1].at if turns else at
             mark = (self._source, self._since, offset, stamp if ended and not self.damaged else "")
             with self._store.transaction():
+                wanted = [turn for turn in turns if self._is_own(turn) and self._is_wanted(turn)]
                 added = merge_turns(self._store, self._conversation, wanted, undated_at=session.changed_at)
                 if summaries and added:
                     self._add_summary(summaries[-1], at)
@@ -137,10 +142,25 @@ class _Reading:
         self.damaged = True
 
     def _cleaned(self, turn: Turn) -> Turn:
-        return clean_turn(replace(turn, files=self._found.project.relative(turn.files, self._session.folder)))
+        return clean_turn(replace(turn, files=self.found.project.relative(turn.files, self._session.folder)))
+
+    def _is_own(self, turn: Turn) -> bool:
+        """Not a fork's copy of a turn, which keeps the original's time."""
+        if self._live and turn.at < self._live.state.forked_at:
+            return False
+        if not turn.at:
+            return True
+        row, host, session = vars(self._conversation).values()
+        sql = (
+            "INSERT INTO imported_turns VALUES (?, ?) ON CONFLICT DO UPDATE SET turn = turn RETURNING session"
+        )
+        own = digest(session)
+        return bool(
+            self._store.value(sql, (digest(row, host, turn.at, turn.prompt, turn.answer), own)) == own
+        )
 
     def _is_wanted(self, turn: Turn) -> bool:
-        if 0 < turn.at < self._since:
+        if 0 < turn.at < self._since or turn.at < self._off_until:
             return False
         if not (live := self._live):
             return True
@@ -148,10 +168,12 @@ class _Reading:
         return turn.at >= live.state.ignore_before and not recorded
 
     def _add_summary(self, text: str, at: float) -> None:
-        """Not where the hooks kept their own, nor where it would retell what was forgotten."""
+        """Not where the hooks kept their own, nor where it would retell what was forgotten or off."""
         row, host, session = vars(self._conversation).values()
-        erased = tombstones.of_session(session), tombstones.of_project(row)
-        if not (self._live or tombstones.buried_at(self._store, *erased)):
+        erased = has_forgotten(self._store, session) or tombstones.buried_at(
+            self._store, tombstones.of_project(row)
+        )
+        if not (self.is_known or erased):
             content, kind = shorten(text, MEMORY_BYTES // 4 - 1), Kind.SUMMARY
             summary = Memory(content, row, make_id(host, session, text), kind, COMPACTION_SUMMARY)
             dated = replace(summary, host=host, session=session, created_at=at or self._session.changed_at)

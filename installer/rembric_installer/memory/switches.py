@@ -90,7 +90,8 @@ def switch_off(workspace: Workspace, project: Project) -> list[Project]:
         for each in stored_projects(workspace)
         if each.key == own or (each.off_because and each.key in was_on)
     ]
-    forgetting.drop_unsent(workspace, project)
+    for each in (project, *now_off):
+        forgetting.drop_unsent(workspace, each)
     return now_off
 
 

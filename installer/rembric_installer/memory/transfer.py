@@ -1,16 +1,21 @@
-"""Exporting memories, and importing them all or not at all."""
+"""Exporting memories, and importing a file once all of it has proved sound."""
 
 import os
+import pickle
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from tempfile import TemporaryFile
 from typing import TextIO
 
 from rembric_hooks.errors import RembricError
 from rembric_hooks.events import Json
+from rembric_hooks.folders import make_private
 from rembric_hooks.limits import KB, MEMORY_BYTES
 from rembric_hooks.project import NO_PROJECT, Project
-from rembric_hooks.store.memories import BadMemoryError, iterate_memories
-from rembric_hooks.store.merge import Imported, import_memories
+from rembric_hooks.store.database import POLL_SECONDS
+from rembric_hooks.store.memories import BadMemoryError, cleaned, iterate_memories
+from rembric_hooks.store.merge import Imported, batches, merge_batch
 from rembric_hooks.store.records import Filter, Memory
 from rembric_installer.memory import lines
 from rembric_installer.memory.workspace import Workspace, require_on
@@ -39,32 +44,55 @@ def import_file(workspace: Workspace, file: TextIO, name: str, home: Project, *,
     """A line goes to the project that it names; with none, or with ``force``, to ``home``."""
     if force:
         require_on(home)
-    result, number = ImportResult(), 0
-    rows: dict[tuple[str, bool], int] = {}
-
-    def memories() -> Iterator[Memory]:
-        nonlocal number
-        while line := file.readline(LINE_LENGTH + 1):
-            number += 1
-            if len(line) > LINE_LENGTH:
-                raise ValueError(f"too long; a memory holds at most {MEMORY_BYTES // KB} KB")
-            if not line.strip():
-                continue
-            fields = lines.decode(line, result.ignored_fields)
-            named = "" if force else fields.get("project", ""), "format" in fields
-            if named not in rows:
-                project = _project_of(workspace, *named) if named[0] else home
-                rows[named] = 0 if project.off_because else workspace.writable_id(project)
-            if rows[named]:
-                yield lines.to_memory(fields, rows[named])
-            else:
-                result.off += 1
-
-    try:
-        result.counts = import_memories(workspace.store, memories())
-    except (ValueError, BadMemoryError) as error:
-        raise RembricError(f"{name}, line {number}: {error}. Nothing was imported.") from None
+    reader = _Reader(workspace, home, force)
+    result, count = reader.result, 0
+    with TemporaryFile(dir=make_private(workspace.store_path.parent)) as staged:
+        for batch in batches(map(vars, reader.memories(file, name))):
+            pickle.dump(batch, staged)
+            count += 1
+        staged.seek(0)
+        rows = [workspace.writable_id(project) for project in reader.projects]
+        for _ in range(count):
+            time.sleep(POLL_SECONDS)  # a hook that waits for the store gets its turn
+            memories = [
+                Memory(**each | {"project_id": rows[each["project_id"]]}) for each in pickle.load(staged)
+            ]
+            merge_batch(workspace.store, memories, result.counts, refile=force)
     return result
+
+
+class _Reader:
+    """Checks a file, storing nothing. A memory's ``project_id`` is its position in ``projects``."""
+
+    def __init__(self, workspace: Workspace, home: Project, force: bool) -> None:
+        self._workspace, self._home, self._force = workspace, home, force
+        self._positions: dict[tuple[str, bool], int | None] = {}
+        self.projects: list[Project] = []
+        self.result = ImportResult()
+
+    def memories(self, file: TextIO, name: str) -> Iterator[Memory]:
+        for number, line in enumerate(iter(lambda: file.readline(LINE_LENGTH + 1), ""), 1):
+            try:
+                if len(line) > LINE_LENGTH:
+                    raise ValueError(f"too long; a memory holds at most {MEMORY_BYTES // KB} KB")
+                if not line.strip():
+                    continue
+                fields = lines.decode(line, self.result.ignored_fields)
+                if (position := self._position(fields)) is None:
+                    self.result.off += 1
+                else:
+                    yield cleaned(lines.to_memory(fields, position))
+            except (ValueError, BadMemoryError) as error:
+                raise RembricError(f"{name}, line {number}: {error}. Nothing was imported.") from None
+
+    def _position(self, fields: Json) -> int | None:
+        named = "" if self._force else fields.get("project", ""), "format" in fields
+        if named not in self._positions:
+            project = _project_of(self._workspace, *named) if named[0] else self._home
+            self._positions[named] = None if project.off_because else len(self.projects)
+            if not project.off_because:
+                self.projects.append(project)
+        return self._positions[named]
 
 
 def _project_of(workspace: Workspace, name: str, exported: bool) -> Project:

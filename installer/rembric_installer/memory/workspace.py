@@ -73,13 +73,7 @@ class Workspace:
 
     def stored_id(self, project: Project) -> int:
         """The row that the hooks would use, or 0 if there is none yet."""
-        if not self.has_store:
-            return 0
-        with self.store.transaction():
-            self.store.execute("SAVEPOINT looking")  # which is no reason to make or claim a project
-            row = projects.project_id(self.store, project)
-            self.store.execute("ROLLBACK TO looking")
-        return self.store.value("SELECT id FROM projects WHERE id = ?", (row,)) or 0
+        return projects.existing_id(self.store, project) if self.has_store else 0
 
     def writable_id(self, project: Project) -> int:
         require_on(project)

@@ -5,3 +5,9 @@ CREATE TABLE imported_sessions (
     read_to INTEGER NOT NULL,
     finished TEXT NOT NULL  -- the session's size and date when it had been read to its end, else empty
 ) WITHOUT ROWID;
+
+-- The session in which each dated turn was first read, since a fork's transcript repeats its parent's.
+CREATE TABLE imported_turns (
+    turn BLOB PRIMARY KEY,  -- digests, both
+    session BLOB NOT NULL
+) WITHOUT ROWID;

@@ -42,7 +42,7 @@ def _check(action: str, value: str, erase: bool) -> None:
 
 def _standing(workspace: Workspace, project: Project) -> Outcome:
     standing, opt_in = switches.standing(workspace, project), workspace.settings.projects.opt_in
-    unconfirmed = "other repositories use this name; to share their memories: rembric-memory project confirm"
+    unconfirmed = "this name is already in use; to share its memories: rembric-memory project confirm"
     rows = [
         ("project", project.key),
         ("why", standing.why),
