@@ -35,4 +35,6 @@ def prune_backups(folders: Folders, path: str, keep: int, pinned: Collection[str
 
 
 def _folder(folders: Folders, path: str) -> Path:
-    return backups_folder(folders) / f"{os.path.basename(path)}-{files.digest(os.fsencode(path))[:8]}"
+    """Named by the way to the file from our own folder, which holds when the home moves."""
+    way = os.path.relpath(os.path.splitdrive(path)[1], os.path.splitdrive(folders.data)[1])
+    return backups_folder(folders) / f"{os.path.basename(path)}-{files.digest(os.fsencode(way))[:8]}"

@@ -65,6 +65,15 @@ def read(path: Path | str) -> bytes | None:
             return file.read()
 
 
+def is_gone(path: str) -> bool:
+    """What we may not look at for now is not gone."""
+    try:
+        os.lstat(path)
+    except OSError as error:
+        return not isinstance(error, PermissionError)
+    return False
+
+
 def missing_folders(path: Path | str) -> list[str]:
     """The folders that must be made before this file can be, outermost first."""
     missing: list[str] = []

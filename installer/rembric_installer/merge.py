@@ -145,7 +145,9 @@ class Merge:
                 self._gone.append(keys)
         defaults = [old for old in leaving if old.kind is Kind.DEFAULT]
         served = {old.keys[:1] for old in leaving if old not in defaults}
-        if not writes and not any(self._holds_a_value(keys, lookup(self.data, keys)) for keys in served):
+        if self.conflicts:  # They go with the last of ours.
+            self.entries += defaults
+        elif not writes and not any(self._holds_a_value(keys, lookup(self.data, keys)) for keys in served):
             self._gone += [old.keys for old in defaults if same(lookup(self.data, old.keys), old.value)]
 
     def _emptied(self, keys: tuple[str, ...]) -> bool:

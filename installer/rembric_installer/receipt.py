@@ -12,6 +12,7 @@ from rembric_installer import files
 from rembric_installer.wants import Entry, Kind
 
 RECEIPT_VERSION = 1
+VERBATIM = ("keys", "value", "command", "link")
 
 
 class FileRecord(NamedTuple):
@@ -53,8 +54,9 @@ class Receipt(NamedTuple):
         others = {name: each for name, each in self.hosts.items() if name != key}
         return self._replace(hosts=others | ({key: record} if record else {}))
 
-    def encode(self) -> bytes:
-        return json.dumps({"version": RECEIPT_VERSION, **_plain(self)}, default=str).encode()
+    def encode(self, folders: Folders) -> bytes:
+        head = {"version": RECEIPT_VERSION, "place": str(folders.data)}
+        return json.dumps(head | _plain(self), default=str).encode()
 
 
 def receipt_paths(folders: Folders) -> tuple[Path, Path]:
@@ -73,7 +75,7 @@ def copies_differ(folders: Folders) -> bool:
 
 def mend_copies(folders: Folders, receipt: Receipt) -> None:
     """Call it under the installer's lock. On a full disk it can wait for the next run."""
-    content = receipt.encode()
+    content = receipt.encode(folders)
     for path in receipt_paths(folders):
         with suppress(files.FileError):
             if files.read(path) != content:
@@ -85,10 +87,33 @@ def _read(path: Path) -> Receipt | None:
         stored = json.loads(files.read(path) or b"")
         if stored.pop("version") > RECEIPT_VERSION:
             raise RembricError(f"{path}: written by a newer rembric-install; upgrade this one")
+        if (place := Path(stored["place"])) != path.parent:
+            stored = _moved(stored, place, path.parent)
         hosts = {name: _host(**record) for name, record in stored["hosts"].items()}
         return Receipt(int(stored["serial"]), tuple(stored["runtimes"]), tuple(stored["folders"]), hosts)
     except (ValueError, LookupError, TypeError, AttributeError):
         return None
+
+
+def _moved(stored: Any, old: Path, new: Path) -> Any:
+    """The receipt of a home that was renamed, copied or mounted elsewhere speaks of the files beside it."""
+    while old.name and old.name == new.name:
+        old, new = old.parent, new.parent
+
+    def moved(value: Any) -> Any:
+        if isinstance(value, dict):  # An entry's value must stay as it stands in the host's file.
+            return {moved(key): item if key in VERBATIM else moved(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return list(map(moved, value))
+        if isinstance(value, str) and Path(value).is_relative_to(old):
+            return str(new / Path(value).relative_to(old))
+        return value
+
+    hosts = {}
+    for key, record in stored["hosts"].items():
+        name, at, root = key.partition("@")
+        hosts[name + at + moved(root)] = moved(record)
+    return stored | {"hosts": hosts, "folders": moved(stored["folders"])}
 
 
 def _host(version: str, contexts: list[Any], files: dict[str, Any]) -> HostRecord:

@@ -39,7 +39,7 @@ def journal_path(folders: Folders) -> Path:
 def commit(folders: Folders, changes: Sequence[Change], receipt: Receipt) -> Receipt:
     """Call it under the installer's lock."""
     made = list(dict.fromkeys(folder for change in changes for folder in files.missing_folders(change.path)))
-    known = [folder for folder in receipt.folders if os.path.isdir(folder)]
+    known = [folder for folder in receipt.folders if not files.is_gone(folder)]
     receipt = receipt._replace(serial=receipt.serial + 1, folders=tuple(dict.fromkeys([*known, *made])))
     steps = [_step(change, folders) for change in changes]
     journal = {"version": JOURNAL_VERSION, "serial": receipt.serial, "process": os.getpid()}
@@ -53,7 +53,7 @@ def commit(folders: Folders, changes: Sequence[Change], receipt: Receipt) -> Rec
         # All that takes room is written first, so that a full disk stops us before anything has changed.
         staged = [_prepare(folders, change, step) for change, step in zip(changes, steps, strict=True)]
         with naming(folders.receipt):
-            staged_receipt = files.stage(folders.receipt, receipt.encode(), files.PRIVATE)
+            staged_receipt = files.stage(folders.receipt, receipt.encode(folders), files.PRIVATE)
         for change, step, new in zip(changes, steps, staged, strict=True):
             _swap(change, step, new)
         with naming(folders.receipt):

@@ -242,3 +242,12 @@ def test_several_faults_are_each_named_and_ours_are_mended_together(sandbox):
         troubles(), theirs, ("fail cursor entries", "missing"), ("fail openclaw allow-list", "allowed")
     )
     names_only(troubles("--fix"), theirs)
+
+
+def test_a_plugin_from_the_marketplace_is_an_install_while_it_is_on(sandbox):
+    set_value(sandbox.root / CODEX, ["plugins", PLUGIN, "enabled"], True)
+    assert troubles() == troubles("--host", "codex") == []
+    set_value(sandbox.root / CODEX, ["features", "hooks"], False)
+    names_only(troubles(), ("fail codex hooks-off", "features.hooks"))
+    set_value(sandbox.root / CODEX, ["plugins", PLUGIN, "enabled"], False)
+    names_only(troubles(), ("fail - install", "no host"))

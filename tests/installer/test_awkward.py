@@ -1,6 +1,7 @@
 """Shared YAML values, duplicate keys, displaced entries and links, in files that change after the install."""
 
 import os
+import shutil
 import signal
 from unittest import mock
 
@@ -8,7 +9,7 @@ import pytest
 import yaml
 
 from rembric_installer.receipt import receipt_paths
-from tests.support.installer import hosts_picture, install, load, put, status_of
+from tests.support.installer import SEVEN, hosts_picture, install, load, picture, put, status_of
 
 HERMES = ".hermes/config.yaml"
 SKILL = ".cursor/skills/rembric-recall/SKILL.md"
@@ -32,7 +33,7 @@ DISPLACED = {
     ),
     "codex": (
         ".codex/config.toml",
-        f"[mcp_servers.rembric]\nt = 1_000\nd = 2026-01-01\n\n[mcp_servers.rembric.env]\nK='{SECRET}'\n\n[z]\n",
+        f"[mcp_servers.rembric]\nt = 1_000\nd = 2026-01-01\n\n[mcp_servers.rembric.e]\nK='{SECRET}'\n\n[z]\n",
     ),
     "cursor": (
         ".cursor/mcp.json",
@@ -165,3 +166,26 @@ def test_one_server_list_for_two_hosts_is_refused_by_its_cause(sandbox):
     (sandbox.home / ".config/devin").mkdir(parents=True)
     (sandbox.home / ".config/devin/mcp_config.json").symlink_to(sandbox.home / ".cursor/mcp.json")
     assert "is also cursor's mcp.json" in install("--host", "devin", "--yes", code=1).stderr
+
+
+def test_a_copied_home_is_updated_and_uninstalled_by_itself_and_the_first_is_left_alone(sandbox):
+    put(sandbox.home / DISPLACED["codex"][0], DISPLACED["codex"][1])
+    before = hosts_picture(sandbox)
+    install("--host", SEVEN, "--yes")
+    installed, copy = picture(sandbox.home), sandbox.root / "another user"
+    shutil.copytree(sandbox.home, copy)
+
+    install("--update", env={"HOME": str(copy)})
+    assert picture(copy, without=copy / ".local") == hosts_picture(sandbox)
+    install("--host", "all", "--uninstall", env={"HOME": str(copy)})
+    assert picture(copy) == before
+    assert picture(sandbox.home) == installed
+
+
+def test_an_uninstall_that_left_a_changed_hook_is_finished_by_yes(sandbox):
+    install("--host", "cursor")
+    config = sandbox.home / ".cursor/hooks.json"
+    config.write_text(config.read_text().replace('"timeout": 10', '"timeout": 20', 1))
+    install("--host", "cursor", "--uninstall", code=1)
+    install("--host", "cursor", "--uninstall", "--yes")
+    assert hosts_picture(sandbox) == {}

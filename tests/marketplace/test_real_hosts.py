@@ -62,6 +62,8 @@ def test_a_host_recalls_and_saves_with_no_installer_run_and_once_beside_one(sand
     else:  # Copilot CLI expands a command only on its own screen
         assert "rembric-recall" in host.run("skill", "list", env={"COPILOT_OFFLINE": "true"}).stdout
     assert not sandbox.folders.receipt.exists()
+    report = json.loads(sandbox.run("rembric-install", "--doctor", "--json", "--host", name).stdout)
+    assert {"install", "events"} <= {check["id"] for check in report["checks"] if check["status"] == "pass"}
 
     if name == "codex":  # the byte code that the hooks left in the plugin costs no approval
         assert any((sandbox.home / ".codex/plugins").rglob("client.*.pyc"))

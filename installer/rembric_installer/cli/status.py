@@ -44,4 +44,6 @@ def run(options: Namespace, machine: Machine) -> int:
 def _row(agent: Json) -> list[str]:
     found = agent["host_version"] or ("yes" if agent["present"] else "no")
     state = STATES[agent["action"]] if agent["present"] or agent["installed"] else "-"
+    if agent["installed"] and agent["action"] == "install":
+        state = "only in another of its homes"
     return [agent["agent"], found, agent["installed"] or "-", state]

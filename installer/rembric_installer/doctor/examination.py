@@ -13,6 +13,7 @@ from rembric_installer.doctor import codex, own, probes
 from rembric_installer.doctor.case import Case, current_folder, installer_command
 from rembric_installer.doctor.findings import SEVERITY, Finding
 from rembric_installer.doctor.host_files import HostFiles
+from rembric_installer.doctor.silencers import Silencers
 from rembric_installer.hosts.detect import detect
 from rembric_installer.hosts.manifest import Host, all_hosts
 from rembric_installer.hosts.places import current_places
@@ -41,10 +42,16 @@ def examine(machine: Machine, hosts: Sequence[Host] | None = None) -> Iterator[F
         running.start(partial(own.server_checks, case, registry))
     chosen = hosts or all_hosts(machine.platform)
     ours = [host for host in chosen if host.name in case.receipt.installed]
-    yield from _absent(case, [host for host in chosen if host not in ours], named=bool(hosts))
+    others = [host for host in chosen if host not in ours]
+    from_marketplace = {host.name: found for host in others if (found := _marketplace_plugin(case, host))}
+    yield from (finding for found in from_marketplace.values() for finding in found)
+    if not (hosts or ours or from_marketplace):
+        yield Finding("install", "", "fail", "no host has our memory", installer_command("--host all"))
+    yield from _absent(case, [host for host in others if host.name not in from_marketplace], bool(hosts))
+    hooked = [host for host in chosen if host.has_hooks and (host in ours or host.name in from_marketplace)]
+    running.start(partial(own.event_checks, case, hooked))
     if ours:
         yield (runtime := own.runtime_check(case))
-        running.start(partial(own.event_checks, case, [host for host in ours if host.has_hooks]))
         # A host that must be asked takes longest, so it goes first.
         for host in sorted(ours, key=lambda host: host.name not in APPROVALS):
             yield from _examine_host(HostFiles(case, host), running, launches=runtime.status != "fail")
@@ -110,11 +117,16 @@ def _bad_settings(error: RembricError) -> Finding:
     )
 
 
+def _marketplace_plugin(case: Case, host: Host) -> list[Finding]:
+    """Nothing, unless the host has it. Its files are the host's to keep, so only the switches are judged."""
+    silencers = Silencers(case, host, current_places(host, case.machine))
+    if not silencers.has_marketplace_plugin():
+        return []
+    found = Finding("install", host.name, "pass", f"{host.title} has our plugin from its marketplace")
+    return [found, *dict.fromkeys(hit.finding for hit in silencers.hits())]
+
+
 def _absent(case: Case, hosts: list[Host], named: bool) -> Iterator[Finding]:
-    if not (named or case.receipt.installed):
-        yield Finding(
-            "install", "", "fail", "this program has installed nothing", installer_command("--host all")
-        )
     for host in hosts:
         if (
             named

@@ -44,7 +44,7 @@ class Silencers:
         places = host.manifest["places"] | self._stated.get("places", {})
         context = home.context | {"system": case.system, "project": case.root}
         self._places = Places(Host(host.name, {"places": places}), case.machine, context)
-        ours = case.receipt.hosts[host.name].files
+        ours = record.files if (record := case.receipt.hosts.get(host.name)) else {}
         self._groups = {
             name: {
                 path: syntax_of(group, path)
@@ -67,6 +67,13 @@ class Silencers:
         """The homes that the user can switch to, each with the variable that would name it."""
         stated = self._stated.get("profiles", {"paths": []})
         return [(home, stated["variable"]) for home in self._places.existing(stated["paths"])]
+
+    def has_marketplace_plugin(self) -> bool:
+        """Whether the host itself installed our plugin, and has it on."""
+        signs = self._stated.get("marketplace")
+        if signs is None or ("paths" in signs and not self._places.existing(signs["paths"])):
+            return False
+        return "in" not in signs or bool(self._match(signs))
 
     def hits(self) -> Iterator[Hit]:
         for rule in self._stated.get("rules", ()):

@@ -20,6 +20,7 @@ CULPRITS = {
     "\xa0": "a no-break space",
     "[\u201c\u201d]": "curly quotes",
     "^(<{7}|={7}|>{7})": "the marker of a merge conflict",
+    "^```": "a Markdown fence",
     "\0\0": "zero bytes, as a crash leaves them",
 }
 
