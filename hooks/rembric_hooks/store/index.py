@@ -25,6 +25,7 @@ SHELF_BITS = 45
 USER_SHELF = 0
 # The terms of a turn in which the user settled something, and of a memory that was saved on purpose.
 TOLD, SAVED = f"{MARK}told", f"{MARK}saved"
+SHORT, SHORT_LENGTH = f"{MARK}short", 100  # a memory of so few characters of terms is about each of them
 DIVIDER = "|"
 LABEL = re.compile(r"[\w./-]{2,40}: ")  # "auth: rotate the keys", as commit messages and logs are written
 
@@ -113,17 +114,27 @@ def _row(address: int, memory: Memory) -> dict[str, Any]:
 
 
 def _terms(memory: Memory) -> str:
-    """In three parts: the heading's, the text's, and those that are not written anywhere."""
+    """In four parts: the heading's, the prompt's, the answer's, and those that are not written anywhere."""
     prompt, answer = memory.exchange
     label = LABEL.match(prompt)
-    heading = term_text(" ".join((memory.title, memory.topic_key, *memory.tags, label[0] if label else "")))
-    text = term_text(" ".join((prompt[label.end() if label else 0 :], answer, *memory.files)))
-    unwritten = [*implied(f"{heading}{text}".split()), *date_terms(memory.created_at)]
+    texts = (
+        " ".join((memory.title, memory.topic_key, *memory.tags, label[0] if label else "")),
+        prompt[label.end() if label else 0 :],
+        " ".join((answer, *memory.files)),
+    )
+    written = "".join([f"{_with_implied(term_text(text))}{DIVIDER} " for text in texts])
+    unwritten = date_terms(memory.created_at)
+    if len(written) <= SHORT_LENGTH:
+        unwritten.append(SHORT)
     if memory.kind == Kind.SAVED:
         unwritten.append(SAVED)
     elif memory.kind == Kind.TURN and settled(prompt):
         unwritten.append(TOLD)
-    return f" {heading}{DIVIDER} {text}{DIVIDER} {' '.join(unwritten)} "
+    return f" {written}{' '.join(unwritten)} "
+
+
+def _with_implied(terms: str) -> str:
+    return terms and " ".join((*implied(terms.split()), terms))
 
 
 def _addresses(store: Store, memories: Sequence[Memory]) -> list[int]:

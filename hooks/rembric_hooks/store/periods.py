@@ -11,6 +11,8 @@ WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", 
 UNIT_DAYS = {"day": 1, "week": 7, "month": 30}
 COUNTS = {"a": 1, "one": 1, "two": 2, "three": 3, "four": 4, "five": 5, "six": 6, "few": 3}
 _COUNT = "|".join(COUNTS)
+# Every period holds one of these, and looking for them is ten times as quick as the pattern.
+SIGNS = ("20", "day", "week", "month", "year", "night", "morning", *MONTHS)
 PERIOD = re.compile(
     rf"""\b(?:(?P<iso>\d{{4}}-\d\d-\d\d)
     |(?:(?P<day_first>\d\d?)(?:st|nd|rd|th)?\ (?:of\ )?|(?P<within>in|during|last|of)\ )?
@@ -31,6 +33,8 @@ def date_terms(at: float) -> list[str]:
 
 def find_period(text: str, today: date) -> tuple[str, tuple[str, ...]]:
     """The first words of a lower-case text that name a period, and the terms of its days or months."""
+    if not any(map(text.__contains__, SIGNS)):
+        return "", ()
     for match in PERIOD.finditer(text):
         with suppress(ValueError, OverflowError):  # 31 February
             if found := _named(match, today) if match["month"] else _relative(match, today):

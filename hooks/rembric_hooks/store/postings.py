@@ -3,6 +3,7 @@
 import json
 import math
 import sqlite3
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import combinations
 
@@ -14,6 +15,7 @@ from rembric_hooks.store.records import Filter
 # Rarity is judged as if the store also held so many unrelated ones, so that it means something in a new one.
 ASSUMED_MEMORIES, ASSUMED_DECISIONS = 100, 10
 MOST_PAIRED = 3
+TOLD, SAVED, SHORT = (f'"{mark}"' for mark in (index.TOLD, index.SAVED, index.SHORT))
 SMALL_SHELF = 8000  # characters; reading them all is quicker than asking the index for each clause
 
 
@@ -22,7 +24,7 @@ class Posting:
         self.clause, self.needles, self.expression = clause, clause.needles, clause.expression
         self.addresses: dict[int, None] = {}  # the newest first
         self.count = 0.0  # an estimate, where there were too many to read
-        self.surprise = self.worth = 0.0
+        self.worth = 0.0
 
 
 class Matches:
@@ -39,20 +41,23 @@ class Matches:
         sql = "SELECT * FROM shelves WHERE memories > 0 AND (?1 IS NULL OR id IN (?1, ?2))"
         shelves = store.query(sql, (where.project_id, index.USER_SHELF))
         self._sizes = {name: sum(shelf[name] for shelf in shelves) for name in ("memories", "saved", "told")}
-        size = self._sizes["memories"]
-        self.mean_length: float = sum(shelf["characters"] for shelf in shelves) / (size or 1)
+        self.size: int = self._sizes["memories"]
+        self.mean_length: float = sum(shelf["characters"] for shelf in shelves) / (self.size or 1)
         self.postings = list(map(Posting, clauses))
         self.told: set[int] = set()  # turns in which the user settled something
+        self.short: set[int] = set()  # memories of a sentence or two
         for shelf in shelves:
             self._read(shelf)
-        for posting in self.postings:
-            posting.surprise = math.log((size + ASSUMED_MEMORIES) / max(min(posting.count, size), 1))
-            posting.worth = self.rarity(posting, "memories") * posting.clause.weight**0.3
+        for posting, rarity in self.rarities("memories").items():
+            posting.worth = rarity * posting.clause.weight**0.3
 
-    def rarity(self, posting: Posting, standing: str) -> float:
+    def rarities(self, standing: str) -> dict[Posting, float]:
         """From 0 for a term that all memories have, to 1 for one that singles one out among its peers."""
-        assumed = ASSUMED_MEMORIES if standing == "memories" else ASSUMED_DECISIONS
-        return min(posting.surprise / math.log(self._sizes[standing] + assumed), 1.0)
+        peers = self._sizes[standing] + (ASSUMED_MEMORIES if standing == "memories" else ASSUMED_DECISIONS)
+        return {
+            each: min(math.log((self.size + ASSUMED_MEMORIES) / max(min(each.count, self.size), 1), peers), 1)
+            for each in self.postings
+        }
 
     def _read(self, shelf: sqlite3.Row) -> None:
         postings, span = self.postings, index.occupied_range(self._store, shelf["id"])
@@ -62,33 +67,44 @@ class Matches:
             postings = [each for each in postings if any(map(terms.__contains__, each.needles))]
         if not postings:
             return
-        told, *found = self._newest([f'"{index.TOLD}"', *(each.expression for each in postings)], span)
+        told, short, *found = self._newest([TOLD, SHORT, *(each.expression for each in postings)], span)
         self.told.update(told)
-        frequent = []
+        self.short.update(short)
+        rare, frequent = [], []
         for posting, newest in zip(postings, found, strict=True):
             posting.addresses |= dict.fromkeys(newest)
-            if len(newest) < self._most:
-                posting.count += len(newest)
-            else:
+            if len(newest) == self._most:
                 posting.count += len(newest) / _share_from(newest[-1], span, shelf["memories"])
                 frequent.append(posting)
-        if frequent:
-            frequent.sort(key=lambda each: each.count / each.clause.weight)
-            self._read_older(frequent[:MOST_PAIRED], span)
+            elif newest:
+                posting.count += len(newest)
+                rare.append(posting)
+        frequent.sort(key=lambda each: each.count / each.clause.weight**2)
+        self._read_older(frequent[:MOST_PAIRED], rare, span)
 
-    def _read_older(self, frequent: list[Posting], span: tuple[int, int]) -> None:
+    def _read_older(self, frequent: list[Posting], rare: list[Posting], span: tuple[int, int]) -> None:
         """A frequent word may be rare beside another, or in a decision, and in a memory of any age."""
-        pairs = list(combinations(frequent, 2))
-        deliberate = [f'({each.expression}) AND ("{index.TOLD}" OR "{index.SAVED}")' for each in frequent[:2]]
-        expressions = [f"({one.expression}) AND ({other.expression})" for one, other in pairs]
-        groups = [*pairs, *((each,) for each in frequent[:2])]
-        for group, newest in zip(groups, self._newest([*expressions, *deliberate], span), strict=True):
+        # The words that a memory must have, what else it must match, and where that is noted.
+        asked: list[tuple[Sequence[Posting], str, set[int]]] = []
+        if frequent:
+            asked += [([each], TOLD, self.told) for each in frequent[:2]]
+            asked += [(frequent[:1], SAVED, set()), (frequent[:2], SHORT, self.short)]
+            asked += [(group, "", set()) for size in (2, 3) for group in combinations(frequent, size)]
+        if any_rare := " OR ".join(each.expression for each in rare):
+            asked += [([each], any_rare, set()) for each in frequent[:2]]
+            asked += [([], f"({any_rare}) AND {SHORT}", self.short)] * (len(self.short) >= self._most)
+        expressions = [
+            " AND ".join(f"({part})" for part in (*(each.expression for each in group), other) if part)
+            for group, other, _ in asked
+        ]
+        for (group, _, noted), newest in zip(asked, self._newest(expressions, span), strict=True):
+            noted.update(newest)
             for posting in group:
                 posting.addresses |= dict.fromkeys(newest)
-            if len(group) == 1:
-                self.told.update(newest)
 
     def _newest(self, expressions: list[str], span: tuple[int, int]) -> list[list[int]]:
+        if not expressions:
+            return []
         sql = f"""SELECT (SELECT json_group_array(found) FROM (
                 SELECT memory_index.rowid AS found FROM {self._source} memory_index MATCH asked.value
                 AND found BETWEEN :first AND :last ORDER BY found DESC LIMIT :most

@@ -4,6 +4,7 @@ import json
 import math
 import sqlite3
 import time
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from operator import rshift
 
 from rembric_hooks.store import index
 from rembric_hooks.store.database import Store
+from rembric_hooks.store.passages import is_question
 from rembric_hooks.store.postings import Matches, Posting
 from rembric_hooks.store.query import Clause
 from rembric_hooks.store.records import Filter
@@ -23,6 +25,8 @@ SESSION_SHARE = 0.4
 PHRASE_SCORE = 0.1
 DECISION_BOOST = 2.0  # more than a session that goes on about a word can make up
 BOOST = 1.4  # each for a match in the heading, and for naming a file in use
+SHORT_BOOST = 1.2  # stands in for the next one until a memory has been read
+FOCUS_BOOST = 1.5  # at most, for one whose subject is nothing but the query
 NEARLY = 0.75  # a later memory that scores this share of an earlier one may have replaced it
 RECENCY_BOOST, RECENCY_SECONDS = 0.1, 30 * 86400
 # The share of their terms that two memories have in common if they are on one subject, or say the same.
@@ -41,6 +45,23 @@ class Candidate:
     @property
     def deliberate(self) -> bool:
         return self.standing != "memories"
+
+    @cached_property
+    def subject(self) -> str:
+        """The terms of the heading and the prompt; of all but a turn, every one."""
+        subject: str = self.row["terms"].rsplit(index.DIVIDER, 2)[0]
+        return subject
+
+    @cached_property
+    def focus(self) -> float:
+        """How much of the subject is what was asked for."""
+        return len(self.matches_in(self.subject)) / max(self.subject.count(" ") - 2, 4)
+
+    def has_phrase(self, posting: Posting) -> bool:
+        return bool(posting.clause.phrase) and posting.clause.phrase in self.row["terms"]
+
+    def matches_in(self, terms: str) -> list[Posting]:
+        return [each for each in self.matched if each.needles[0] in terms]
 
     @cached_property
     def terms(self) -> set[str]:
@@ -71,13 +92,13 @@ class Ranking:
     def __init__(
         self, store: Store, clauses: list[Clause], where: Filter, most: int, files: Sequence[str] = ()
     ) -> None:
-        self._store, self._where = store, where
+        self._store, self._where, self._most = store, where, most
         self._file_names = {path.rpartition("/")[2] for path in files}
         self.matches = Matches(store, clauses, where, most)
         self._found = [each for each in self.matches.postings if each.addresses]
         threads = (map(rshift, each.addresses, repeat(index.POSITION_BITS)) for each in self._found)
         self._sessions = list(map(Counter, threads))
-        self._rough = _rough_scores(self._found, self.matches.told)
+        self._rough = _rough_scores(self._found, self.matches)
 
     def leave_out(self, first: int, last: int) -> None:
         if last:
@@ -87,6 +108,7 @@ class Ranking:
         """The best first, from at most that many of the matches."""
         rough, lifted = self._rough, dict(self._rough)
         order = sorted(rough, key=rough.__getitem__, reverse=True)
+        order = self._break_tie(order, page_size)
         # What stands beside a good match may be the better one, though it has fewer of the words.
         for address in order[: page_size // 4]:
             for step, share in NEIGHBOURS:
@@ -99,6 +121,25 @@ class Ranking:
         for start in range(0, min(most, len(order)), page_size):
             page = map(self._score, self._read(order[start : start + page_size]))
             yield from _latest_first(sorted(page, key=lambda each: -each.score))
+
+    def _break_tie(self, order: list[int], cut: int) -> list[int]:
+        """Of those that tie for the last places before the cut, the one most like the query comes first."""
+        if len(order) <= cut:
+            return order
+        score = self._rough[order[cut]]
+        start, end = (
+            find(order, -score, key=lambda each: -self._rough[each]) for find in (bisect_left, bisect_right)
+        )
+        if start < cut:
+            end = min(end, start + 2 * self._most)
+            sql = """SELECT address FROM json_each(?) AS tied CROSS JOIN memories ON address = tied.value
+                ORDER BY instr(terms, ?) = 0, length(terms) / 16, created_at DESC"""
+            phrases = [each for each in self._found if each.clause.phrase]
+            phrase = max(phrases, key=lambda each: each.clause.weight).clause.phrase if phrases else ""
+            order[start:end] = [
+                row[0] for row in self._store.query(sql, (json.dumps(order[start:end]), phrase))
+            ]
+        return order
 
     def _read(self, shortlist: list[int]) -> list[sqlite3.Row]:
         condition, values = self._where.sql()
@@ -117,13 +158,14 @@ class Ranking:
         for posting, sessions in zip(self._found, self._sessions, strict=True):
             if count := sum(map(terms.count, posting.needles)):
                 score += posting.worth * 2 * count / (count + damping)
-                phrase = posting.clause.phrase
-                score += PHRASE_SCORE if phrase and phrase in terms else 0
                 matched.append(posting)
             if in_session := sessions.get(address >> index.POSITION_BITS, 0):
                 score += posting.worth * SESSION_SHARE * 2 * in_session / (in_session + 1)
                 score += 0 if count else posting.worth * _nearby(row, posting)
         candidate = Candidate(row, index.standing_of(row), score, matched)
+        candidate.score += PHRASE_SCORE * sum(map(candidate.has_phrase, matched))
+        if candidate.standing == "told" and not candidate.matches_in(candidate.subject):
+            candidate.standing = "memories"  # the answer went on to other things
         candidate.score *= self._boost(candidate)
         return candidate
 
@@ -134,6 +176,8 @@ class Ranking:
         boost: float = 1 + RECENCY_BOOST / (1 + age / RECENCY_SECONDS)
         if candidate.deliberate:
             boost *= DECISION_BOOST
+        if not is_question(row["content"]):
+            boost *= 1 + FOCUS_BOOST * candidate.focus
         if heading != " " and any(needle in heading for each in candidate.matched for needle in each.needles):
             boost *= BOOST
         if any(name in row["files"] or name in row["content"] for name in self._file_names):
@@ -150,13 +194,15 @@ def distinct(candidates: Iterable[Candidate]) -> Iterator[Candidate]:
             yield candidate
 
 
-def _rough_scores(postings: list[Posting], told: set[int]) -> dict[int, float]:
+def _rough_scores(postings: list[Posting], matches: Matches) -> dict[int, float]:
     scores: dict[int, float] = {}
     for posting in postings:
         worth = posting.worth
         scores |= {address: scores.get(address, 0) + worth for address in posting.addresses}
-    for address in {*filter(index.SAVED_BIT.__and__, scores), *told.intersection(scores)}:
+    for address in {*filter(index.SAVED_BIT.__and__, scores), *matches.told.intersection(scores)}:
         scores[address] *= DECISION_BOOST
+    for address in matches.short.intersection(scores):
+        scores[address] *= SHORT_BOOST
     return scores
 
 
