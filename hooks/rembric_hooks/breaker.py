@@ -7,7 +7,7 @@ from contextlib import suppress
 from rembric_hooks.folders import Folders, make_private
 
 FIRST_SECONDS = 60
-LONGEST_SECONDS = 900
+LONGEST_SECONDS = 240
 
 
 class Breaker:
@@ -22,9 +22,8 @@ class Breaker:
             marks = self._path.stat()
         except OSError:
             return False
-        return abs(time.time() - marks.st_mtime) < min(
-            FIRST_SECONDS << min(marks.st_size, 9) >> 1, LONGEST_SECONDS
-        )
+        pause = min(FIRST_SECONDS * marks.st_size, LONGEST_SECONDS)
+        return abs(time.time() - marks.st_mtime) < pause
 
     def failed(self) -> None:
         with suppress(OSError):

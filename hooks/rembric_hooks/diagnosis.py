@@ -17,6 +17,7 @@ PHRASES = {
     "the token command": ("gets no token from the token command", "run that command by hand, and mend it"),
     "the keychain": ("gets no token from the keychain", f"unlock the keychain, or {NEW_TOKEN}"),
     "which was not found": ("needs {program}, which was not found", f"install it, and {CONNECT}"),
+    "to its hooks but not": ("lacks a secret that only the hooks are given", f"with it set, {CONNECT}"),
     "certificate": ("has a certificate that is not trusted", "name its authority's file in SSL_CERT_FILE"),
     "is open to others": (
         "is paused: {shared}/config.json is open to others",

@@ -106,9 +106,8 @@ def test_a_refused_token_is_tried_once_told_once_and_replaced_without_loss(sandb
     with McpHost(sandbox, shop) as host:
         assert "refused the token" in str(host.failure("memory.search", query="cart"))
     assert len(server.failed_logins) <= 2  # the brief may have been under way
-    save_token(sandbox.folders, "backend", server.url, "the-new-token", sandbox.environ)
-    sandbox.hook("claude", "SessionEnd", shop)
-    drained(sandbox)
+    stop_workers(sandbox.folders)
+    sandbox.run("rembric-install", "--backend", "rembric", "--token-stdin", stdin="the-new-token")
     assert [row.status for row in server.sessions.values()] == ["ended"] * 4
 
 

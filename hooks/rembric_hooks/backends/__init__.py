@@ -40,14 +40,14 @@ def registry_manifest(name: str) -> Json:
 
 def open_backend(services: "Services") -> "Backend":
     manifest = backend_manifest(services.settings.backend.name)
-    driver: type[Backend] = _load(DRIVERS[manifest["driver"]])
+    driver: type[Backend] = driver_class(DRIVERS[manifest["driver"]])
     return driver(services, manifest)
 
 
 def open_registry(services: "Services") -> "Registry":
     name = services.settings.registry.name
     manifest = registry_manifest(name)
-    driver: type[Registry] = _load(REGISTRIES[name])
+    driver: type[Registry] = driver_class(REGISTRIES[name])
     return driver(services, manifest)
 
 
@@ -55,6 +55,7 @@ def _manifest(folder: str, name: str) -> Json:
     return tomllib.loads((MANIFESTS / folder / f"{name}.toml").read_text(encoding="utf-8"))
 
 
-def _load(reference: str) -> Any:
+def driver_class(reference: str) -> Any:
+    """The class that ``module:Name`` means, within this package."""
     module, _, name = reference.partition(":")
     return getattr(import_module(f"{__name__}.{module}"), name)

@@ -93,8 +93,6 @@ class MnemoverseBackend(Backend):
 
 def verify(folders: Folders, settings: Settings, token: str, environ: Mapping[str, str]) -> None:
     """Raises unless the service accepts the key. It costs one call."""
-    if settings.backend.oauth:
-        return
     url = f"{_rest_url(settings, backend_manifest(settings.backend.name))}/memory/stats"
     with closing(Network()) as network:
         response = network.request(

@@ -10,7 +10,7 @@ from itertools import islice
 
 from rembric_hooks.backends.base import Note
 from rembric_hooks.events import Json
-from rembric_hooks.privacy import clean
+from rembric_hooks.privacy import clean_short
 from rembric_hooks.store.query import parse
 from rembric_hooks.store.terms import terms
 from rembric_hooks.store.vocabulary import ORDINARY, implied
@@ -60,13 +60,13 @@ class Topic:
         needed = min(max(LEAST_SHARED, SHARE_OF_PROMPT * self._weight), MOST_NEEDED, self._weight)
         notes = []
         for hit in islice(hits, MOST_READ):
-            text = clean(hit.text)[:READ_CHARACTERS].strip()
+            text = clean_short(hit.text, READ_CHARACTERS)
             found = terms(text)
             known = {*found, *implied(found)}
             shared = [clause for clause in self._clauses if not known.isdisjoint(clause.terms)]
             confident = confident_score is not None and hit.score >= confident_score
             if text and sum(clause.weight for clause in shared) + confident >= needed:
-                identifier = clean(hit.id)[:120] or sha256(text.encode()).hexdigest()[:12]
+                identifier = clean_short(hit.id, 120) or sha256(text.encode()).hexdigest()[:12]
                 why = (
                     f"found by {backend}; shares: {', '.join(clause.word for clause in shared) or 'no words'}"
                 )

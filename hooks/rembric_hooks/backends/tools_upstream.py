@@ -66,17 +66,13 @@ def recall_call(settings: BackendSettings, manifest: Json) -> tuple[str, str]:
 def verify(folders: Folders, settings: Settings, token: str, environ: Mapping[str, str]) -> None:
     """Raises unless the server answers, and has a recall tool that takes our arguments. Calls no tool."""
     backend, manifest = settings.backend, backend_manifest(settings.backend.name)
-    if backend.oauth:
-        return
     with tempfile.TemporaryDirectory() as scratch:
         target: Target
         if backend.url:
-            target, seconds = _remote(backend.url, token, environ), VERIFY_SECONDS
+            target = _remote(backend.url, token, environ)
         else:
-            target, seconds = (
-                _child(backend, manifest, environ, None, lambda: Path(scratch)),
-                HANDSHAKE_SECONDS,
-            )
+            target = _child(backend, manifest, environ, None, lambda: Path(scratch))
+        seconds = VERIFY_SECONDS if backend.url else HANDSHAKE_SECONDS
         with Client(target) as client:
             schemas = {tool["name"]: member(tool, "inputSchema") for tool in client.list_tools(seconds)}
     tool, argument = recall_call(backend, manifest)

@@ -10,10 +10,11 @@ from rembric_hooks.mcp.protocol import RequestId, RpcError
 from rembric_hooks.mcp.transport import SessionLostError, too_large, without_secrets
 from rembric_hooks.mcp.upstream import Remote, UpstreamError
 from rembric_hooks.network import Exchange, Network
-from rembric_hooks.redact import redact
+from rembric_hooks.redact import redact_ends
 from rembric_hooks.responses import DeadlineError, NetworkError, TooLargeError
 
 SESSION = "mcp-session-id"
+QUOTED_CHARACTERS = 300
 ACCEPT = {"accept": "application/json, text/event-stream"}
 
 
@@ -77,7 +78,8 @@ class Endpoint:
         if status < 400:
             message = f"the server redirects (HTTP {status}), which is not followed; give its final URL"
             return UpstreamError("http", message, status=status)
-        said = " ".join(redact(without_secrets(body, self._secrets).decode(errors="replace")).split())[:300]
+        text = without_secrets(body, self._secrets).decode(errors="replace")
+        said = " ".join(redact_ends(text, QUOTED_CHARACTERS).split())[:QUOTED_CHARACTERS]
         detail = f"HTTP {status}" + (f": {said}" if said and not said.startswith("<") else "")
         if status == 401:
             return UpstreamError("unauthorized", f"the server refused the token ({detail})", status=status)

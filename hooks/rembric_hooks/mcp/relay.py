@@ -113,7 +113,7 @@ class Relay(Provider):
         if target is None:
             return None
         if isinstance(target, Remote):
-            if not find_spec("httpx"):  # a runtime has it only if it was built for such a backend
+            if not find_spec("httpcore"):  # a runtime has it only if it was built for such a backend
                 raise RembricError(
                     "the backend has changed: run rembric-install --update, and restart the agent"
                 )

@@ -2,9 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from importlib import import_module
 
-from rembric_hooks.backends import backend_manifest, registry_manifest
+from rembric_hooks.backends import backend_manifest, driver_class, registry_manifest
 from rembric_hooks.errors import RembricError
 from rembric_hooks.events import Json
 from rembric_hooks.project import Project
@@ -137,6 +136,5 @@ def driver_of(settings: Settings, registry: str) -> tuple[str, Json]:
 
 
 def open_upstream(driver: str, services: "Services", manifest: Json) -> Upstream:
-    module, _, name = UPSTREAMS[driver].partition(":")
-    upstream: type[Upstream] = getattr(import_module(f"rembric_hooks.backends.{module}"), name)
+    upstream: type[Upstream] = driver_class(UPSTREAMS[driver])
     return upstream(services, manifest)

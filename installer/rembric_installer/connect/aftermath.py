@@ -22,14 +22,16 @@ def settle(machine: Machine, connection: Connection) -> list[str]:
         _prime_tool_list(machine, SERVER if connection.purpose == "backend" else section.name)
     if connection.source == "none":
         return delete_tokens(machine, [connection.purpose])
+    # What waited for a good token need not wait for the next session as well.
+    notes = drain(machine, connection.url) if connection.verify else []
     if connection.source == "given":
         place = "the keychain" if section.token_store == "keychain" else "a file that only you can read"
-        return [f"The {connection.purpose}'s token is in {place}."]
-    return []
+        notes.append(f"The {connection.purpose}'s token is in {place}.")
+    return notes
 
 
-def drain(machine: Machine) -> list[str]:
-    """Tries to send the outbox, and returns a line for each server that is still owed something."""
+def drain(machine: Machine, url: str = "") -> list[str]:
+    """Tries to send the outbox, and returns a line for each server, or that one, that is still owed."""
     from rembric_hooks.backends.flush import flush
 
     try:
@@ -41,6 +43,7 @@ def drain(machine: Machine) -> list[str]:
         f"{f' ({each.reason})' if each.reason else ''}. "
         "While that server is in use, `rembric-memory flush` tries again."
         for each in left
+        if each.destination.startswith(url)
     ]
 
 

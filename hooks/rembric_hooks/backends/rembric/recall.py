@@ -17,7 +17,7 @@ from rembric_hooks.events import Json
 from rembric_hooks.mcp.client import Clients
 from rembric_hooks.mcp.protocol import objects
 from rembric_hooks.mcp.upstream import UpstreamError
-from rembric_hooks.privacy import clean
+from rembric_hooks.privacy import clean_short
 from rembric_hooks.problems import log_problem
 from rembric_hooks.responses import ConnectError
 
@@ -124,7 +124,7 @@ class Recall:
 def server_lines(reply: Json, kind: str) -> list[Note]:
     lines = reply.get("lines")
     texts = [line for line in lines if isinstance(line, str)] if isinstance(lines, list) else []
-    return [Note("", clean(text)[:NOTE_CHARACTERS], kind, why="sent by Rembric") for text in texts[:3]]
+    return [Note("", clean_short(text, NOTE_CHARACTERS), kind, why="sent by Rembric") for text in texts[:3]]
 
 
 def _brief(context: Json) -> Json:
@@ -139,7 +139,7 @@ def _brief(context: Json) -> Json:
         Note(
             _word(row, "id"),
             _text(row, "snippet", "content"),
-            _word(row, "type"),
+            _word(row, "type") or "memory",
             at=_moment(row, "createdAt"),
         )
         for row in objects(context, "recentMemories")[:MOST_ROWS]
@@ -149,7 +149,7 @@ def _brief(context: Json) -> Json:
 
 def _word(row: Json, name: str, characters: int = 128) -> str:
     value = row.get(name)
-    return clean(value)[:characters] if isinstance(value, str) else ""
+    return clean_short(value, characters) if isinstance(value, str) else ""
 
 
 def _text(row: Json, *names: str) -> str:

@@ -7,7 +7,7 @@ from rembric_hooks.backends.base import Note
 from rembric_hooks.backends.remembrance.ledger import RATE_QUERY, RATE_RESULT
 from rembric_hooks.backends.remembrance.replies import Match
 from rembric_hooks.events import Json
-from rembric_hooks.redact import redact
+from rembric_hooks.redact import redact_ends
 
 DESCRIPTION_CHARACTERS = 160
 DEBTS_NAMED = 2  # more would leave no room for what the next prompt recalls
@@ -18,7 +18,8 @@ Spell = Callable[[str], str]
 
 def note(match: Match) -> Note:
     """The ids come first, so that a cut never takes them."""
-    description = " ".join(redact(match.description).split())[:DESCRIPTION_CHARACTERS]
+    words = redact_ends(match.description, DESCRIPTION_CHARACTERS).split()
+    description = " ".join(words)[:DESCRIPTION_CHARACTERS]
     text = f"result_id {match.result_id}: {description}" if match.result_id else description
     return Note(match.slug, text, f"Remembrance {match.kind}", why=f"a {match.tier} match in the registry")
 
