@@ -65,6 +65,10 @@ def test_each_project_has_a_cabinet_which_it_keeps_when_it_gains_a_remote(sandbo
     assert NOTE in ours and "blog" not in ours
     assert NOTE not in recalled(Chat(sandbox, blog, session="session-2"))
 
+    shop.rename(sandbox.home / "moved")
+    remember(sandbox, sandbox.repository("shop"), "agent-cabinet", "The new shop has no invoices to round.")
+    assert NOTE not in recalled(Chat(sandbox, shop, session="session-3"))
+
 
 @pytest.mark.real_host
 def test_a_cabinet_that_is_already_running_is_reached_by_its_url(sandbox, shop, chat):

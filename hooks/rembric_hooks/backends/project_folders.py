@@ -7,15 +7,21 @@ from pathlib import Path
 from rembric_hooks.folders import make_private
 from rembric_hooks.store.database import Store
 
+NAME = "SELECT name FROM project_folders WHERE project_id = ?"
+
 
 def project_folder(store: Store, backend: str, project_id: int) -> Path:
-    """Named after a key and not the row, so that it outlasts the store; and kept when the key changes."""
-    keys = store.query("SELECT key FROM project_keys WHERE project_id = ? ORDER BY key", (project_id,))
-    folders = [store.path.parent / backend / _folder_name(key) for (key,) in keys]
-    if existing := next(filter(Path.is_dir, folders), None):
-        return existing
-    make_private(folders[0].parent)
-    return make_private(folders[0])
+    name = store.value(NAME, (project_id,)) or _claim_a_name(store, project_id)
+    return make_private(make_private(store.path.parent / backend) / name)
+
+
+def _claim_a_name(store: Store, project_id: int) -> str:
+    """After the key and not the row, so that a new store finds the folder again."""
+    with store.transaction():
+        name = _folder_name(store.value("SELECT key FROM projects WHERE id = ?", (project_id,)))
+        for choice in (name, f"{name}-{project_id}"):  # an earlier project may have had the same key
+            store.execute("INSERT OR IGNORE INTO project_folders VALUES (?, ?)", (project_id, choice))
+        return str(store.value(NAME, (project_id,)))
 
 
 def _folder_name(key: str) -> str:

@@ -17,6 +17,12 @@ CREATE TABLE project_members (
     PRIMARY KEY (project_id, repository)
 ) WITHOUT ROWID;
 
+-- Where a backend keeps a project's notes, whatever becomes of the key that the folder was named after.
+CREATE TABLE project_folders (
+    project_id INTEGER PRIMARY KEY REFERENCES projects ON DELETE CASCADE,
+    name TEXT NOT NULL UNIQUE
+);
+
 CREATE TABLE sessions (
     host TEXT NOT NULL,
     id TEXT NOT NULL,
