@@ -70,7 +70,15 @@ def test_every_start_of_a_word_finds_it_while_typing(save, found):
     for word in ("caching", "migrations"):
         for length in range(2, len(word) + 1):
             assert found(word[:length], prefix=True) == [content], word[:length]
-    assert found("migr") == []
+
+
+def test_a_search_that_finds_no_whole_word_tries_the_start_of_one(save, found):
+    commit = save("Reverted 9fceb02d0ae598e95dc970b74767f19372d61af8").content
+    assert found("9fceb02") == [commit]
+    longer = save("Caching the migrations").content
+    assert found("migr") == [longer]
+    whole = save("The migr alias is gone").content
+    assert found("migr") == [whole]
 
 
 def test_a_search_stays_in_its_project_but_for_the_users_memories(store, save, found):

@@ -4,8 +4,9 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable
 
+from rembric_hooks.store.candidates import Candidate
 from rembric_hooks.store.postings import Matches, Posting
-from rembric_hooks.store.ranking import Candidate
+from rembric_hooks.store.reading import Tone
 from rembric_hooks.store.vocabulary import COMMON, ORDINARY, SPECIFIC
 
 # Evidence is in words: one that is specific, prominent and in no other memory gives 1.
@@ -23,8 +24,10 @@ LARGE_STORE, CHANCE, FOCUSED = 10_000, 0.3, 0.2
 NEARLY_ALL, LEAST_ORDERED = 0.65, 1.3
 
 
-def is_close(candidate: Candidate, matches: Matches, *, asks: bool) -> bool:
+def is_close(candidate: Candidate, matches: Matches) -> bool:
     shares = {each: _prominence(candidate, each) for each in candidate.matched if each.clause.sentence >= 0}
+    tone = max((each.clause.tone for each in shares), default=Tone.PLAIN)
+    asks = tone == Tone.QUESTION
     if candidate.focus >= FOCUSED and _says_it_all(shares, matches, asks=asks):
         return True
     rarity = matches.rarities(candidate.standing)
@@ -33,7 +36,7 @@ def is_close(candidate: Candidate, matches: Matches, *, asks: bool) -> bool:
         return False
     largeness = min(math.log(1 + matches.size / 100, LARGE_STORE / 100), 1)
     least = LEAST_CLOSENESS + CHANCE * largeness * max(1 - candidate.focus / FOCUSED, 0)
-    return evidence >= least * _length(rarity, shares)  # like a cosine
+    return evidence >= least * _length(rarity, shares, tone)  # like a cosine
 
 
 def _says_it_all(shares: dict[Posting, float], matches: Matches, *, asks: bool) -> bool:
@@ -54,14 +57,13 @@ def _evidence(candidate: Candidate, shares: dict[Posting, float], rarity: dict[P
     return (sum(_by_word(worths)) + PHRASE_EVIDENCE * phrases) * lenience
 
 
-def _length(rarity: dict[Posting, float], matched: dict[Posting, float]) -> float:
+def _length(rarity: dict[Posting, float], matched: dict[Posting, float], tone: Tone) -> float:
     """Of the prompt as a vector, in which the sentences that have a match count most."""
     sentences = {each.clause.sentence for each in matched}
     beside = ((each, share) for each, share in rarity.items() if each.clause.sentence in sentences)
     near = sum(each**2 for each in _by_word(beside))
     rest = OTHER_SENTENCES * (sum(each**2 for each in _by_word(rarity.items())) - near)
-    requested = any(each.clause.requested for each in matched)
-    return math.sqrt(near + (min(rest, BESIDE_REQUEST) if requested else rest))
+    return math.sqrt(near + (rest if tone == Tone.PLAIN else min(rest, BESIDE_REQUEST)))
 
 
 def _by_word(shares: Iterable[tuple[Posting, float]]) -> list[float]:

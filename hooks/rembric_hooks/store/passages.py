@@ -6,16 +6,18 @@ from collections.abc import Mapping
 from rembric_hooks.store.terms import terms, unaccented
 from rembric_hooks.store.vocabulary import COMMON, weight_of
 
-SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[^a-z\s])|(?<=[。！？])|\n")
+SENTENCE_ENDS, ABBREVIATIONS = (". ", "! ", "? ", "。", "！", "？"), ("e.g. ", "i.e. ", "vs. ")
 SETTLES = re.compile(
     r"""\b(?:decided|decision(?::|\ is)|agreed|settled\ on|from\ now\ on|going\ forward|for\ the\ record
     |(?<!can\ |uld\ )(?<!do\ |if\ )
-        we(?:'ll|'re|'ve|\ will|\ are|\ have)?\ (?:chose|picked|us(?:e|ing)|only|moved|switch|no\ longer|keep)
+        we(?:'ll|'re|'ve|\ will|\ are|\ have)?[ ]
+        (?:chose|picked|us(?:e|ing)|only|moved|migrated|replaced|switch|no\ longer|keep)
     |(?:go|going|went|stick|sticking)\ with|let's\ (?:use|standardi|settle|switch)
     |(?:i|we)\ (?:prefer|want\ (?:all|every))
     |remember(?:\ that|\ this|:)|keep\ in\ mind|(?:convention|rule|policy)(?:\ is|:)|decidimos|entschieden
     |(?:must|should|please|we)\ (?:always|never)|do(?:n't|\ not)\ (?:ever|use))
-    |(?:^|[.,;:]\ )(?:always|never(?!\ mind))\b|^use\ [^\n]{1,60}?\b(?:not|instead|rather)\b
+    |(?:^|[.,;:]\ )(?:always|never(?!\ mind))\b
+    |^(?:(?:actually|no|please),?\ )?use\ [^\n]{1,60}?\b(?:not|instead|rather)\b
     |记住|决定|決め""",
     re.VERBOSE | re.MULTILINE,
 )
@@ -25,15 +27,39 @@ LEAVES_OPEN = re.compile(
     re.VERBOSE,
 )
 ASKS = re.compile(r"(?:what|which|why|how|where|who|remind me)\b", re.IGNORECASE)
+REQUESTS = re.compile(
+    r"""(?:(?:also|and|anyway|btw|by\ the\ way|now|ok|so|then),?\ )?
+    (?:please|(?:can|could|would)\ you|i|we|let's|tell\ me|help|remember|add|change|check|deploy|explain|fix
+    |implement|look|make|run|update|use|write)[\ ']""",
+    re.VERBOSE | re.IGNORECASE,
+)
+CHANGES = re.compile(
+    r"""\b(?:(?:is|are|we)\ now|now\ \w+\ (?:on|at|after|in|to)|now\.?$|no\ longer|any\ ?more|instead|replac
+    |(?:switch|mov|migrat|chang|renam|rais|lower|bump|reduc|increas)(?:e|ed)?\ .{0,60}?\bto\b
+    |(?:actually,|update:|correction:))|改为|改成|に変更""",
+    re.VERBOSE | re.IGNORECASE,
+)
 GAP = " … "
 
 
 def sentences(text: str) -> list[str]:
-    return [sentence for each in SENTENCE_END.split(text) if (sentence := each.strip())]
+    for end in SENTENCE_ENDS:
+        text = text.replace(end, f"{end}\n")
+    for each in ABBREVIATIONS:
+        text = text.replace(f"{each}\n", each)
+    return list(filter(None, map(str.strip, text.split("\n"))))
 
 
 def is_question(text: str) -> bool:
     return text.rstrip().endswith(("?", "？")) or bool(ASKS.match(text))
+
+
+def is_request(sentence: str) -> bool:
+    return bool(REQUESTS.match(sentence))
+
+
+def announces_change(text: str) -> bool:
+    return bool(CHANGES.search(text))
 
 
 def settled(text: str) -> list[str]:

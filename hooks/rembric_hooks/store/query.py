@@ -1,24 +1,16 @@
 """What a prompt or a search asks for: a few clauses, each with how much a match on it says."""
 
-import re
 from collections import Counter
 from dataclasses import dataclass
 from datetime import date
 
-from rembric_hooks.store.passages import is_question, sentences
 from rembric_hooks.store.periods import find_period
+from rembric_hooks.store.reading import Tone, read
 from rembric_hooks.store.terms import is_unspaced, terms, words
 from rembric_hooks.store.vocabulary import COMMON, ORDINARY, term_of, weight_of
 
 MOST_CLAUSES = 12
-END_LENGTH = 500  # of a long text, this much is read at each end
-LONGEST_READ, MIDDLE_SENTENCES = 30_000, 2
-REQUEST = re.compile(
-    r"""(?:(?:also|and|anyway|btw|by\ the\ way|now|ok|so|then),?\ )?
-    (?:please|(?:can|could|would)\ you|i|we|let's|tell\ me|help|remember|add|change|check|deploy|explain|fix
-    |implement|look|make|run|update|use|write)[\ ']""",
-    re.VERBOSE | re.IGNORECASE,
-)
+MOST_IN_SENTENCE = 6  # where there are many, so that several are heard
 FADING = 50  # words from the nearer end, over which a word's claim to be searched for fades
 UNTYPED_ENDINGS = ("", "g", "ng", "d", "s", "es", "n", "on", "ion", "t", "nt")
 
@@ -31,7 +23,7 @@ class Clause:
     sentence: int = -1  # which one it is from; none for a period
     phrase: str = ""  # a needle for this term after the one that it followed
     named: bool = False  # written as a name is: with a capital or a digit
-    requested: bool = False  # whether its sentence asks for something, which pasted text seldom does
+    tone: Tone = Tone.PLAIN
 
     @property
     def expression(self) -> str:
@@ -45,20 +37,23 @@ class Clause:
 
 def parse(text: str, *, prefix: bool = False) -> list[Clause]:
     """With ``prefix``, the last word may be unfinished."""
-    parts = _worth_reading(text)
-    found = [
-        (term, word, at) for at, part in enumerate(parts) for word in words(part) for term in terms(word)
-    ]
+    if not (toned := read(text)):
+        return []
+    parts, tones = zip(*toned, strict=True)
+    typed = [(word, at) for at, part in enumerate(parts) for word in words(part)]
+    found = [(term, word, at) for word, at in typed for term in terms(word)]
     # A request sounds like one, or stands before or after what was pasted, so those words are preferred.
-    requests = list(map(_is_request, parts))
     claims = [
-        _weight(term) + requests[sentence] - min(at, len(found) - at) / FADING
+        _weight(term) + tones[sentence] - min(at, len(found) - at) / FADING
         for at, (term, _, sentence) in enumerate(found)
     ]
+    taken: Counter[int] = Counter()
+    most = max(MOST_IN_SENTENCE, MOST_CLAUSES + 2 - 2 * len(parts))
     clauses: dict[str, Clause] = {}
     for position in sorted(range(len(found)), key=claims.__getitem__, reverse=True):
         term, word, sentence = found[position]
-        if term not in clauses and len(clauses) < MOST_CLAUSES:
+        if term not in clauses and len(clauses) < MOST_CLAUSES and taken[sentence] < most:
+            taken[sentence] += 1
             lone = len(term) == 1 and is_unspaced(term)  # which the index holds as the start of pairs
             clauses[term] = Clause(
                 word=term if is_unspaced(term) else word,
@@ -67,32 +62,12 @@ def parse(text: str, *, prefix: bool = False) -> list[Clause]:
                 sentence=sentence,
                 phrase=f" {found[position - 1][0]} {term} " if position else "",
                 named=_is_name(word, parts[sentence]),
-                requested=requests[sentence],
+                tone=tones[sentence],
             )
-    if prefix and text[-1:].isalnum() and (unfinished := _unfinished("".join(words(parts[-1])[-1:]))):
+    if prefix and typed and text[-1].isalnum() and (unfinished := _unfinished(typed[-1][0])):
         clauses["".join(terms(unfinished.word)[-1:])] = unfinished
     period, days = find_period("\n".join(parts).lower(), date.today())
     return [*clauses.values(), *([Clause(period, days)] if days else [])]
-
-
-def _worth_reading(text: str) -> list[str]:
-    """The sentences of a text; of a long one, both ends and what stands out between them."""
-    if len(text) <= 2 * END_LENGTH:
-        return sentences(text)
-    head, tail = sentences(text[:END_LENGTH]), sentences(text[-END_LENGTH:])
-    middle = sentences(text[:LONGEST_READ])[max(len(head) - 1, 0) :]
-    # Pasted lines tend to begin alike, and to lack the small words of speech.
-    starts = Counter(each[:3] for each in middle)
-    ranked = sorted(
-        (each for each in middle if len(each) <= END_LENGTH),
-        key=lambda each: (_is_request(each), is_question(each), " the " in each, -starts[each[:3]]),
-        reverse=True,
-    )
-    return [*ranked[:MIDDLE_SENTENCES], *head, *tail]
-
-
-def _is_request(sentence: str) -> bool:
-    return is_question(sentence) or bool(REQUEST.match(sentence))
 
 
 def _is_name(word: str, sentence: str) -> bool:

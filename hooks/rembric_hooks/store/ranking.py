@@ -6,13 +6,12 @@ import sqlite3
 import time
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterator, Sequence
 from itertools import repeat
 from operator import rshift
 
 from rembric_hooks.store import index
+from rembric_hooks.store.candidates import Candidate, latest_first
 from rembric_hooks.store.database import Store
 from rembric_hooks.store.passages import is_question
 from rembric_hooks.store.postings import Matches, Posting
@@ -27,63 +26,8 @@ DECISION_BOOST = 2.0  # more than a session that goes on about a word can make u
 BOOST = 1.4  # each for a match in the heading, and for naming a file in use
 SHORT_BOOST = 1.2  # stands in for the next one until a memory has been read
 FOCUS_BOOST = 1.5  # at most, for one whose subject is nothing but the query
-NEARLY = 0.75  # a later memory that scores this share of an earlier one may have replaced it
 RECENCY_BOOST, RECENCY_SECONDS = 0.1, 30 * 86400
-# The share of their terms that two memories have in common if they are on one subject, or say the same.
-SAME_SUBJECT, DUPLICATE = 0.4, 0.8
-COMPARED = 8
 DECISIONS_READ = 2
-
-
-@dataclass
-class Candidate:
-    row: sqlite3.Row
-    standing: str
-    score: float
-    matched: list[Posting]
-
-    @property
-    def deliberate(self) -> bool:
-        return self.standing != "memories"
-
-    @cached_property
-    def subject(self) -> str:
-        """The terms of the heading and the prompt; of all but a turn, every one."""
-        subject: str = self.row["terms"].rsplit(index.DIVIDER, 2)[0]
-        return subject
-
-    @cached_property
-    def focus(self) -> float:
-        """How much of the subject is what was asked for."""
-        return len(self.matches_in(self.subject)) / max(self.subject.count(" ") - 2, 4)
-
-    def has_phrase(self, posting: Posting) -> bool:
-        return bool(posting.clause.phrase) and posting.clause.phrase in self.row["terms"]
-
-    def matches_in(self, terms: str) -> list[Posting]:
-        return [each for each in self.matched if each.needles[0] in terms]
-
-    @cached_property
-    def terms(self) -> set[str]:
-        return set(self.row["terms"].rpartition(index.DIVIDER)[0].split()) - {index.DIVIDER}
-
-    def repeats(self, other: "Candidate") -> bool:
-        """Texts that differ in a number, or in a word that was asked for, say different things."""
-        return (
-            self.matched == other.matched
-            and self.row["project_id"] == other.row["project_id"]
-            and len(self.terms & other.terms) > DUPLICATE * len(self.terms | other.terms)
-            and all(map(str.isalpha, self.terms ^ other.terms))
-        )
-
-    def replaces(self, other: "Candidate") -> bool:
-        """Whether this is a later word on the same subject, and answers the query as fully."""
-        return (
-            self.row["created_at"] > other.row["created_at"]
-            and self.score >= NEARLY * other.score
-            and all(each in self.matched for each in other.matched)
-            and len(self.terms & other.terms) > SAME_SUBJECT * max(len(other.terms), len(self.terms) / 2)
-        )
 
 
 class Ranking:
@@ -120,25 +64,21 @@ class Ranking:
         order.sort(key=lifted.__getitem__, reverse=True)
         for start in range(0, min(most, len(order)), page_size):
             page = map(self._score, self._read(order[start : start + page_size]))
-            yield from _latest_first(sorted(page, key=lambda each: -each.score))
+            yield from latest_first(sorted(page, key=lambda each: -each.score))
 
     def _break_tie(self, order: list[int], cut: int) -> list[int]:
         """Of those that tie for the last places before the cut, the one most like the query comes first."""
         if len(order) <= cut:
             return order
-        score = self._rough[order[cut]]
-        start, end = (
-            find(order, -score, key=lambda each: -self._rough[each]) for find in (bisect_left, bisect_right)
-        )
+        rising = [-self._rough[each] for each in order[: cut + 2 * self._most]]
+        start = bisect_left(rising, rising[cut])
         if start < cut:
-            end = min(end, start + 2 * self._most)
+            tied = slice(start, bisect_right(rising, rising[cut]))
+            phrased = [each.clause for each in self._found if each.clause.phrase]
+            phrase = max(phrased, key=lambda each: each.weight).phrase if phrased else ""
             sql = """SELECT address FROM json_each(?) AS tied CROSS JOIN memories ON address = tied.value
                 ORDER BY instr(terms, ?) = 0, length(terms) / 16, created_at DESC"""
-            phrases = [each for each in self._found if each.clause.phrase]
-            phrase = max(phrases, key=lambda each: each.clause.weight).clause.phrase if phrases else ""
-            order[start:end] = [
-                row[0] for row in self._store.query(sql, (json.dumps(order[start:end]), phrase))
-            ]
+            order[tied] = [row[0] for row in self._store.query(sql, (json.dumps(order[tied]), phrase))]
         return order
 
     def _read(self, shortlist: list[int]) -> list[sqlite3.Row]:
@@ -185,15 +125,6 @@ class Ranking:
         return boost
 
 
-def distinct(candidates: Iterable[Candidate]) -> Iterator[Candidate]:
-    """Without those that say what one shortly before them did."""
-    shown: list[Candidate] = []
-    for candidate in candidates:
-        if not any(map(candidate.repeats, shown[-COMPARED:])):
-            shown.append(candidate)
-            yield candidate
-
-
 def _rough_scores(postings: list[Posting], matches: Matches) -> dict[int, float]:
     scores: dict[int, float] = {}
     for posting in postings:
@@ -212,13 +143,3 @@ def _nearby(row: sqlite3.Row, posting: Posting) -> float:
     if row["replies"] and address - 1 in posting.addresses:
         return 1.0
     return next((share for step, share in NEIGHBOURS if address + step in posting.addresses), 0.0)
-
-
-def _latest_first(ranked: list[Candidate]) -> list[Candidate]:
-    """A fact moves ahead of the one that it replaced."""
-    top: list[Candidate] = []
-    for candidate in ranked[:COMPARED]:
-        top.insert(
-            next((at for at, other in enumerate(top) if candidate.replaces(other)), len(top)), candidate
-        )
-    return top + ranked[COMPARED:]

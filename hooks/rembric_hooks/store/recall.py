@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from itertools import islice
 
 from rembric_hooks.store import index
+from rembric_hooks.store.candidates import Candidate, distinct
 from rembric_hooks.store.closeness import is_close
 from rembric_hooks.store.database import Store
 from rembric_hooks.store.passages import excerpt, is_question
 from rembric_hooks.store.query import parse
-from rembric_hooks.store.ranking import Candidate, Ranking, distinct
+from rembric_hooks.store.ranking import Ranking
+from rembric_hooks.store.reading import Tone
 from rembric_hooks.store.records import ANSWER_MARK, Filter, Kind
 from rembric_hooks.store.search import Hit
 from rembric_hooks.store.turns import Conversation
@@ -25,15 +27,15 @@ def recall(
 
     What the conversation has said ``since`` its last compaction is still before the model, and left out.
     """
-    clauses, asks = parse(prompt), is_question(prompt)
-    if not asks and all(clause.weight <= COMMON for clause in clauses):
+    clauses = parse(prompt)
+    if all(clause.weight <= COMMON and clause.tone != Tone.QUESTION for clause in clauses):
         return []
     ranking = Ranking(store, clauses, Filter(conversation.project_id, with_user=True), POSTINGS, files)
     ranking.leave_out(*index.thread_range(store, **vars(conversation), since=since))
     # A further page is read only where some of the first are superseded, archived or nothing new.
     ranked = ranking.best(CANDIDATES, 4 * CANDIDATES)
     news = islice((each for each in ranked if _is_news(each, conversation, since)), CANDIDATES)
-    relevant = (each for each in news if is_close(each, ranking.matches, asks=asks))
+    relevant = (each for each in news if is_close(each, ranking.matches))
     return [(Hit.of(each), _passage(each)) for each in islice(distinct(relevant), MOST_NOTES)]
 
 

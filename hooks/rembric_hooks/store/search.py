@@ -4,10 +4,11 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Self
 
+from rembric_hooks.store.candidates import Candidate, distinct
 from rembric_hooks.store.database import Store
 from rembric_hooks.store.memories import list_memories
 from rembric_hooks.store.query import parse
-from rembric_hooks.store.ranking import Candidate, Ranking, distinct
+from rembric_hooks.store.ranking import Ranking
 from rembric_hooks.store.records import Filter, Memory
 
 POSTINGS, PAGE = 2000, 100
@@ -37,4 +38,7 @@ def search(
         return [Hit(memory) for memory in found]
     most = max(POSTINGS, 2 * (offset + limit))
     ranked = Ranking(store, clauses, where, most).best(PAGE, most)
-    return list(map(Hit.of, islice(distinct(ranked), offset, offset + limit)))
+    hits = list(map(Hit.of, islice(distinct(ranked), offset, offset + limit)))
+    if hits or prefix or offset:
+        return hits
+    return search(store, text, where, limit=limit, prefix=True)  # it may be the start of a hash or a name

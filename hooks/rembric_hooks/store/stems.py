@@ -1,6 +1,7 @@
 """A light English stemmer: ``caching``, ``cached`` and ``caches`` are one term."""
 
 VOWELS = frozenset("aeiouy")
+CYRILLIC_ENDINGS = "аеийоуыьэюяі"
 
 
 class Rules:
@@ -38,7 +39,7 @@ ENDINGS = Rules(ate=("", 5), at=("", 5), ise=("iz", 4), e=("", 3), y=("i", 2), *
 
 def stem(word: str) -> str:
     if not (word.isascii() and word.isalpha()):
-        return word
+        return word[:4] + word[4:].rstrip(CYRILLIC_ENDINGS)
     word = PLURALS.apply(word)
     root = TENSES.apply(word)
     if root != word and not VOWELS.isdisjoint(root):

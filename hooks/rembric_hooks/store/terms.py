@@ -13,7 +13,7 @@ MOST_CACHED, LONGEST_CACHED = 30_000, 40
 UNSPACED = "([\u0e00-\u0e7f]+|[\u3041-\u309f]+|[\u30a1-\u30ff]+|[\u3400-\u9fff]+|[\uac00-\ud7af]+)"
 CHINESE_PARTICLES = "我们|你们|什么|怎么|多少|哪个|这个|那个|一下|[的了吗呢吧是我你请把和]"
 ANY_WORD = r"[\w\u0900-\u0e7f]+(?:[.-]\w+)*"  # vowel signs are not letters, but belong to their words
-ASCII_WORD = re.compile(r"\w+(?:[.-]\w+)*", re.ASCII)
+ASCII_WORD = re.compile(r"[cCfF](?:\+\+|#)|\w+(?:[.-]\w+)*", re.ASCII)
 PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+\d*(?![a-z])|[A-Z]?[a-z]+\d*[a-z]*|\d+[a-z]*")
 PUNCTUATION = ".,:;!?()[]{}`*'\""
 STROKES = str.maketrans("øłđıØŁĐ", "oldiOLD")
@@ -74,6 +74,8 @@ def word_terms(word: str) -> list[str]:
         return [piece[at : at + 2] for piece in pieces for at in range(max(1, len(piece) - 1))]
     if len(word) > LONGEST_WORD:
         return []
+    if word[-1:] in ("+", "#"):
+        return [word.lower().replace("++", "plusplus").replace("#", "sharp")]
     if word.isalpha() and word[1:].islower():
         word = word.casefold()
         return [] if word in STOP_WORDS else [term_of(word)]
