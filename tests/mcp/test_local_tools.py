@@ -138,6 +138,13 @@ def test_bad_arguments_are_named_and_store_nothing(host):
     assert found(host, query=None, type="", limit=5.0) == []
 
 
+def test_arguments_are_read_as_models_write_them(host):
+    saved = host.call("memory.save", content="Use tabs", type="Feedback", tags='["style"]')
+    assert found(host, tag="style", type="feedback", limit="5") == [saved["id"]]
+    assert host.call("memory.get_batch", ids=f'["{saved["id"]}"]')["total"] == 1
+    assert host.call("memory.context", includeArchived="true")["recentMemories"]
+
+
 def test_the_schema_offers_the_types_that_the_store_takes():
     assert tuple(TYPES) == records.TYPES
 

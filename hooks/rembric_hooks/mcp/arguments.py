@@ -1,5 +1,7 @@
 """Checks a call's arguments against the few JSON Schema keywords that our tools use."""
 
+import json
+from contextlib import suppress
 from typing import Any
 
 from rembric_hooks.events import Json
@@ -35,8 +37,7 @@ def invalid(message: str) -> ToolError:
 
 def _checked(name: str, schema: Json, value: Any) -> Any:
     kind, described = KINDS[schema["type"]]
-    if kind is int and isinstance(value, float) and value.is_integer():
-        value = int(value)
+    value = _as_meant(value, schema)
     if type(value) is not kind:
         raise invalid(f"{name} must be {described}")
     if "enum" in schema and value not in schema["enum"]:
@@ -52,3 +53,14 @@ def _checked(name: str, schema: Json, value: Any) -> Any:
     if "maximum" in schema and not schema["minimum"] <= value <= schema["maximum"]:
         raise invalid(f"{name} must be from {schema['minimum']} to {schema['maximum']}")
     return value
+
+
+def _as_meant(value: Any, schema: Json) -> Any:
+    """Models quote numbers and whole lists, and capitalise a choice. Nothing doubtful is guessed at."""
+    if isinstance(value, str) and "enum" in schema:
+        return value.strip().lower()
+    if isinstance(value, str) and schema["type"] != "string":
+        with suppress(ValueError, RecursionError):
+            value = json.loads(value)
+    is_whole = schema["type"] == "integer" and isinstance(value, float) and value.is_integer()
+    return int(value) if is_whole else value
