@@ -7,6 +7,7 @@ from rembric_hooks.limits import KB
 
 MARKER = ".rembric"
 MARKER_BYTES = 64 * KB
+ON = ("on", "true", "yes", "1", "enable")
 
 
 def read_marker(path: Path) -> dict[str, str]:
@@ -20,6 +21,13 @@ def read_marker(path: Path) -> dict[str, str]:
         return {}
     pairs = (line.partition("=") for line in lines if "=" in line and not line.lstrip().startswith("#"))
     return {key.strip().upper(): _unquoted(value.strip()) for key, _, value in pairs}
+
+
+def switches_off(path: Path) -> bool:
+    """Any value but a plain yes does: a switch that we misread must not record what was meant to stay out."""
+    settings = read_marker(path)
+    values = (settings.get(key, "").lstrip("'\"").lower() for key in ("MEMORY", "EXPORT MEMORY"))
+    return any(value and not value.startswith(ON) for value in values)
 
 
 def _unquoted(value: str) -> str:

@@ -8,11 +8,12 @@ from pathlib import Path, PurePath
 from typing import Literal
 
 from rembric_hooks.locations import home_of
-from rembric_hooks.marker import MARKER, read_marker
+from rembric_hooks.marker import MARKER, read_marker, switches_off
 from rembric_hooks.repository import cloned_from, find_repository
 from rembric_hooks.settings import ProjectSettings
 
 SLUG = re.compile(r"[a-z0-9]([a-z0-9-]{0,62}[a-z0-9])?")
+SLUG_RULE = "a slug is at most 64 lower-case letters, digits and hyphens, with no comment after it"
 NOT_OPTED_IN = "only named projects are remembered, and this is not one"
 
 
@@ -83,9 +84,7 @@ def _with_stated_slug(project: Project, start: Path, environ: Mapping[str, str])
         return project
     if not SLUG.fullmatch(slug):
         origin = marker or "REMBRIC_PROJECT_SLUG"
-        return replace(
-            project, fault=f"{origin}: a slug is at most 64 lower-case letters, digits and hyphens"
-        )
+        return replace(project, fault=f"{origin}: {SLUG_RULE}")
     return replace(
         project, key=slug, name=slug, slug=slug, marker=marker, source="marker" if marker else "environment"
     )
@@ -95,7 +94,7 @@ def _off_because(project: Project, start: Path, home: Path, switches: ProjectSet
     """The most specific switch in the settings wins, but a ``.rembric`` that says off always holds."""
     folders = (start, *start.parents)
     for folder in folders:
-        if read_marker(folder / MARKER).get("MEMORY", "").lower().startswith(("off", "false", "no", "0")):
+        if switches_off(folder / MARKER):
             return f"MEMORY=off in {folder / MARKER}"
     if not (switches.off or switches.opt_in):
         return ""

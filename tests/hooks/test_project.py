@@ -183,6 +183,23 @@ def test_in_opt_in_mode_only_named_projects_are_on(sandbox):
     assert project(sandbox, blog, opt_in=True, on=(str(shop),)).off_because
 
 
+@pytest.mark.parametrize(
+    ("line", "off"),
+    [
+        ('MEMORY="off"  # a client\'s code', True),
+        ("export MEMORY=off", True),
+        ("MEMORY=disabled", True),
+        ("MEMORY='on'  # again", False),
+        ("MEMORY=", False),
+        ("# MEMORY=off", False),
+    ],
+)
+def test_a_switch_counts_however_it_is_written(sandbox, line, off):
+    shop = sandbox.repository("shop")
+    (shop / ".rembric").write_text(line)
+    assert bool(project(sandbox, shop).off_because) == off
+
+
 def test_with_memory_off_a_whole_session_leaves_no_trace(sandbox):
     say(sandbox, sandbox.repository("blog"), DECISION)
     secret = sandbox.repository("zebra-client")
