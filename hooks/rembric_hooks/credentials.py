@@ -150,7 +150,11 @@ def _read_record(folders: Folders, purpose: str) -> Json:
         record = json.loads(record_path(folders, purpose).read_bytes())
     except (OSError, ValueError):
         return {}
-    return record if isinstance(record, dict) and record.keys() >= {"url", "store", "environ"} else {}
+    if not isinstance(record, dict):
+        return {}
+    if record.get("version", RECORD_VERSION) != RECORD_VERSION:
+        raise CredentialError(f"the {purpose}'s token was saved by a newer rembric-install; upgrade this one")
+    return record if record.keys() >= {"url", "store", "environ"} else {}
 
 
 def _keychain(

@@ -17,7 +17,7 @@ OPENING = (
 )
 CLOSING = "</rembric-memory>"
 
-INJECTED = re.compile(r"<rembric-(memory|note)>(?:(?!<rembric-).)*?</rembric-\1>\s*", re.DOTALL)
+INJECTED = re.compile(r"<rembric-(memory|note)>(?:[^<]++|<(?!/?rembric-))*+</rembric-\1>\s*")
 # Closing tags would end our frame or the host's; these opening ones would pass for a new one.
 FRAME_TAG = re.compile(r"[<＜](?= ?(?:/|\||rembric|system|hook_prompt))", re.IGNORECASE)
 AGES = ((365 * 86400, "y"), (30 * 86400, "mo"), (86400, "d"), (3600, "h"), (60, "min"))

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from enum import StrEnum
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -140,10 +141,11 @@ def _wants(machine: Machine, settings: Settings, request: Request, host: Host, h
         listed += wanted(host, machine, places, settings)
     wants: Wants = {}
     spellings: dict[str, str] = {}  # Two paths may lead to one file, as when profiles link to a common one.
+    real_path = cache(os.path.realpath)
     for want in (*listed, *request.extra.get(host.name, ())):
         if isinstance(want, Entry) and "include_key" in host.manifest:
             want = through_includes(want, host.manifest["include_key"])
-        path = spellings.setdefault(os.path.realpath(want.file), want.file)
+        path = spellings.setdefault(real_path(want.file), want.file)
         if isinstance(want, WholeFile):
             wants.setdefault(path, want)
         else:

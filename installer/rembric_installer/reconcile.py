@@ -61,11 +61,7 @@ class Reconciler(NamedTuple):
         change = Change(path, before, after, record.mode if restoring else PUBLIC, ours)
         if link:
             change = change._replace(link="")
-        elif (
-            not want
-            and record.link
-            and (target := files.read(os.path.join(os.path.dirname(path), record.link))) is not None
-        ):
+        elif not want and (target := _behind(path, record.link)) is not None:
             change = change._replace(after=target, link=record.link)
         return Outcome(change, record if want else None)
 
@@ -128,6 +124,10 @@ def _edited(document: "Document", merge: "Merge", earlier: Mapping[str, "Documen
         return document.edit(merge.operations)
     except EditError:  # An empty section may have to stay, as when it hides an earlier one of its name.
         return document.edit(merge.essential)
+
+
+def _behind(path: str, link: str) -> bytes | None:
+    return files.read(os.path.join(os.path.dirname(path), link)) if link else None
 
 
 def _first_record(path: str, before: bytes | None) -> FileRecord:

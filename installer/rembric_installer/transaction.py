@@ -69,6 +69,10 @@ def recover(folders: Folders) -> None:
     if content is not None:
         try:
             journal = json.loads(content)
+            if journal["version"] > JOURNAL_VERSION:
+                raise files.FileError(
+                    f"{journal_path(folders)}: left by a newer rembric-install; run that one"
+                )
             steps = [Step(*step) for step in journal["steps"]]
         except (ValueError, LookupError, TypeError) as error:
             raise files.FileError(

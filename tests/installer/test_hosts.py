@@ -121,6 +121,16 @@ def test_opencode_gets_the_server_in_the_file_that_wins(sandbox, case):
     assert [path.name for path in configs if "rembric" in path.read_text()] == ["opencode.jsonc"]
 
 
+@pytest.mark.parametrize("plugins", [{}, {"slots": {"memory": "memory-core"}}])
+def test_openclaws_memory_slot_never_names_us_since_an_absent_plugin_there_stops_the_gateway(
+    sandbox, plugins
+):
+    config = put(sandbox.home / ".openclaw/openclaw.json", {"plugins": plugins})
+    install("--host", "openclaw")
+    installed = json5.loads(config.read_text())["plugins"]
+    assert "rembric" in installed["entries"] and installed.get("slots") == plugins.get("slots")
+
+
 def test_openclaw_entries_follow_includes_and_join_an_allow_list_but_never_start_one(sandbox):
     lay_out_case("openclaw--include", sandbox.home)
     folder = sandbox.home / ".openclaw"

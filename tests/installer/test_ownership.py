@@ -173,6 +173,12 @@ def test_a_receipt_from_a_newer_program_is_not_misread(sandbox):
     assert "newer" in install("--host", "codex", "--uninstall", code=1).stderr
 
 
+def test_a_journal_from_a_newer_program_is_left_to_it(sandbox):
+    journal = put(sandbox.folders.data / "journal.json", {"version": 2})
+    assert "newer" in install("--host", "codex", code=1).stderr
+    assert journal.exists()
+
+
 def test_a_downgrade_needs_yes(sandbox):
     install("--host", "codex")
     rewrite(sandbox.folders.receipt, lambda data: data["hosts"]["codex"].update(version="99.0"))

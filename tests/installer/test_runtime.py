@@ -17,6 +17,7 @@ from tests.support.installer import install, load, put, status_of
 from tests.support.sandbox import REPOSITORY
 
 ODD_HOME = 'Zoë O\'Brien "q" $HOME `x` 100% <name>'
+INSTALLER = "import sys; from rembric_installer.cli.main import main; sys.exit(main())"
 HANDSHAKE = [
     {"id": 1, "method": "initialize", "params": {"protocolVersion": "2025-06-18", "capabilities": {}}},
     {"id": 2, "method": "tools/list"},
@@ -100,6 +101,36 @@ def test_the_launchers_keep_their_folders_in_a_scrubbed_environment(sandbox):
     assert not (sandbox.home / ".local/share").exists()
 
 
+def test_an_install_through_a_link_to_a_versioned_folder_outlives_that_version(sandbox):
+    first, current = sandbox.root / "v1", sandbox.root / "current"
+    sandbox.run(sys.executable, "-m", "venv", "--without-pip", first)
+    copy_of_the_source(first)
+    current.symlink_to(first)
+    paths = f"{current}/hooks:{current}/installer:{sysconfig.get_path('purelib')}"
+    sandbox.run(current / "bin/python", "-c", INSTALLER, "--host", "codex", env={"PYTHONPATH": paths})
+    shutil.rmtree(first)
+    assert "additionalContext" in start_session(sandbox, *codex_hook(sandbox))
+    assert "memory.save" in codex_tools(sandbox)
+
+
+def test_a_warm_hook_is_one_process_that_the_host_started(sandbox):
+    install("--host", "codex")
+    while not worker_pids(sandbox.folders):
+        start_session(sandbox, *codex_hook(sandbox))
+    # A process that has waited for a child is charged with that child's page faults.
+    watcher = (
+        "import os, sys; pid = os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ);"
+        "os.waitid(os.P_PID, pid, os.WEXITED | os.WNOWAIT);"
+        "print('\\n', open(f'/proc/{pid}/stat').read().split()[10])"
+    )
+
+    def childrens_faults(*command):
+        return int(start_session(sandbox, sys.executable, "-c", watcher, *command).split()[-1])
+
+    assert childrens_faults("sh", "-c", "/bin/true; :") > 0
+    assert childrens_faults(*codex_hook(sandbox)) == 0
+
+
 def test_another_interpreter_is_found_when_ours_has_gone(sandbox):
     install("--host", "codex")
     for launcher in sandbox.folders.launchers.iterdir():
@@ -127,13 +158,12 @@ def test_an_update_switches_the_code_keeps_one_old_runtime_and_changes_no_hook(s
     hooks = (sandbox.home / ".codex/hooks.json").read_bytes()
     start_session(sandbox, *codex_hook(sandbox))
     checkout = copy_of_the_source(sandbox.root / "checkout")
-    program = "import sys; from rembric_installer.cli.main import main; sys.exit(main())"
     client = checkout / "hooks/rembric_hooks/client.py"
     paths = {"PYTHONPATH": f"{checkout}/hooks:{checkout}/installer"}
     for version in ("7.0", "8.0.1"):
         put(checkout / "hooks/rembric_hooks/__init__.py", f"__version__ = {version!r}\n")
         put(client, f"{client.read_text()}\ndef main(): print('client {version}')\n")
-        assert "updated" in sandbox.run(sys.executable, "-c", program, "--update", env=paths).stdout
+        assert "updated" in sandbox.run(sys.executable, "-c", INSTALLER, "--update", env=paths).stdout
         assert start_session(sandbox, *codex_hook(sandbox)) == f"client {version}\n"
     kept = sorted(folder.name.partition("-")[0] for folder in runtimes_folder(sandbox.folders).iterdir())
     assert kept == ["7.0", "8.0.1"] and __version__ not in kept

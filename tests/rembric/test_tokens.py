@@ -10,6 +10,7 @@ from rembric_hooks.backends.rembric.wire import base_url
 from rembric_hooks.credentials import CredentialError, delete_token, load_token, record_path, save_token
 from rembric_hooks.errors import RembricError
 from rembric_hooks.lifecycle import stop_workers, worker_pids
+from tests.support.installer import put
 from tests.support.mcp_host import McpHost
 from tests.support.raw_server import raw_server, whole
 from tests.support.rembric_server import TOKEN, RembricServer
@@ -51,6 +52,13 @@ def test_with_no_keychain_the_token_is_in_a_private_file_and_bound_to_its_url(sa
     assert load_token(folders, "backend", URL + ".evil.example", environ) == ""
     delete_token(folders, "backend", environ)
     assert not files_holding(sandbox, TOKEN)
+
+
+def test_a_token_that_a_newer_program_saved_is_not_overwritten(sandbox):
+    path = put(record_path(sandbox.folders, "backend"), {"version": 2})
+    with pytest.raises(CredentialError, match="newer"):
+        save_token(sandbox.folders, "backend", URL, TOKEN, sandbox.environ)
+    assert json.loads(path.read_text()) == {"version": 2}
 
 
 @pytest.mark.parametrize(

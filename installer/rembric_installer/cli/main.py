@@ -12,12 +12,14 @@ from rembric_installer.cli.parser import ACTIONS, parse_options
 from rembric_installer.machine import this_machine
 
 INTERRUPTED = 130
+YOUNG_OBJECTS = 100_000  # between collections: more than a whole --status makes
 
 
 def main(arguments: list[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     atexit.register(gc.freeze)  # Collecting garbage on the way out takes a tenth of a --status.
+    gc.set_threshold(YOUNG_OBJECTS)
     try:
         code = _run(arguments)
         sys.stdout.flush()

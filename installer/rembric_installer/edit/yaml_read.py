@@ -75,4 +75,6 @@ def _explained(error: yaml.MarkedYAMLError, text: str) -> TextError:
     cause = ", ".join(filter(None, (error.context, error.problem)))
     if mark and text.startswith("\t", mark.index):
         cause = "YAML does not allow a tab here; indent with spaces"
+    elif "nesting depth" in cause:  # libyaml reads ahead, and met its own higher limit first
+        cause = TOO_DEEP
     return TextError(cause, mark.line + 1 if mark else None)

@@ -42,8 +42,8 @@ def _next_parting(source: YamlSource, change: Change) -> tuple[KeyPath, str, Any
     root = source.span_of(source.root)
     touched = list(_touched(source, root, change))
     anchors = {each.event.anchor: part.old for each, part in touched if each and not each.is_alias}
-    for path, anchor in _aliases(source, root, ()):
-        if anchor in anchors:
+    for anchor in filter(None, anchors):
+        for path in _aliases(source, root, (), anchor):
             return path, f"*{anchor}", anchors[anchor]
     for written, part in touched:
         if written is None:
@@ -68,14 +68,14 @@ def _touched(source: YamlSource, span: Span, change: Change) -> Iterator[tuple[W
             yield source.written(entries[key]), Change((*change.path, key), change.old[key], None, {}, [], [])
 
 
-def _aliases(source: YamlSource, span: Span, path: KeyPath) -> Iterator[tuple[KeyPath, str]]:
+def _aliases(source: YamlSource, span: Span, path: KeyPath, anchor: str) -> Iterator[KeyPath]:
     written = source.written(span)
-    if written.is_alias:
-        yield path, written.event.anchor
-    elif written.children and source.text.find("*", span.start, span.end) >= 0:
+    if written.is_alias and written.event.anchor == anchor:
+        yield path
+    elif written.children and source.text.find(f"*{anchor}", span.start, span.end) >= 0:
         for entry in source.entries(span)[1]:
             if entry.key is not None:
-                yield from _aliases(source, entry, (*path, entry.key))
+                yield from _aliases(source, entry, (*path, entry.key), anchor)
 
 
 def _joined(text: str, path: KeyPath, hints: Hints) -> str:
