@@ -1,4 +1,4 @@
-"""Runs the benchmarks, offline and in throw-away homes, and prints a Markdown table for each."""
+"""Runs the benchmarks, offline and in throw-away homes. Prints a table for each, then one of the targets."""
 
 import argparse
 import os
@@ -35,8 +35,8 @@ def main():
                 module.run(bench)
             finally:
                 bench.stop_workers()
-    print(f"\nMissed: {'; '.join(bench.missed) or 'none'}")
-    return bool(bench.missed)
+    print("\n### Targets\n")
+    return 0 if bench.summarise() else 1
 
 
 if __name__ == "__main__":

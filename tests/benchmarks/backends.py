@@ -9,8 +9,9 @@ from http.client import HTTPConnection
 from rembric_hooks.lifecycle import worker_pids
 from rembric_hooks.mcp.client import Client
 from rembric_hooks.mcp.upstream import Child
-from tests.benchmarks.harness import floor, interleave, peak_mb
-from tests.benchmarks.hooks import OTHER_EVENTS, Rig
+from tests.benchmarks import targets
+from tests.benchmarks.harness import interleave, peak_mb
+from tests.benchmarks.hooks import OTHER_EVENTS, Rig, rested_floor
 from tests.support.backends import bridge, configure, note_for, real_command
 from tests.support.mnemoverse import KEY, Mnemoverse
 from tests.support.remembrance import Remembrance
@@ -63,7 +64,12 @@ def _rest(bench, rig, name, stand_in, path, body, headers):
         _measure(bench, rig, f"{name} (stand-in)", ask)
     stand_in.fault = lambda handler: None
     timings = rig.measure(10, "claude", ("UserPromptSubmit",), prompt=PROMPT)
-    bench.report(f"{name} hung: later prompts", timings["UserPromptSubmit"], timings["floor"], target=2)
+    bench.report(
+        f"{name} hung: later prompts",
+        timings["UserPromptSubmit"],
+        timings["floor"],
+        target=targets.HUNG_PROMPT,
+    )
 
 
 def _measure(bench, rig, name, ask):
@@ -79,15 +85,19 @@ def _measure(bench, rig, name, ask):
         return rig.send("claude", "UserPromptSubmit", prompt=PROMPT, pause=SETTLE_SECONDS)
 
     runs = 12 if bench.quick else 50
-    timings = interleave(runs, own=own, prompt=prompt, floor=lambda: time.sleep(SETTLE_SECONDS) or floor())
+    timings = interleave(runs, own=own, prompt=prompt, floor=lambda: rested_floor(SETTLE_SECONDS))
     assert rig.recalled >= runs, f"{name} recalled for only {rig.recalled} prompts"
     bench.report(f"{name}: its own time", timings["own"])
     bench.report(f"{name}: prompt", timings["prompt"])
     added = (timings["prompt"].median - timings["own"].median) / timings["floor"].median
-    bench.report_value(f"{name}: what a prompt adds", added, "F", target=2)
+    bench.report_value(f"{name}: what a prompt adds", added, "F", target=targets.REMOTE_PROMPT)
     timings = rig.measure(runs, "claude", OTHER_EVENTS)
     slowest = max(OTHER_EVENTS, key=lambda event: timings[event].median)
-    bench.report(f"{name}: slowest other event ({slowest})", timings[slowest], timings["floor"], target=2)
+    bench.report(
+        f"{name}: slowest other event ({slowest})", timings[slowest], timings["floor"], target=targets.EVENT
+    )
     (worker,) = worker_pids(rig.box.folders)
-    bench.report_value(f"{name}: the worker's peak memory", peak_mb(worker), "MB", target=35)
+    bench.report_value(
+        f"{name}: the worker's peak memory", peak_mb(worker), "MB", target=targets.WORKER_MEMORY
+    )
     bench.stop_workers()

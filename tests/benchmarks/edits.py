@@ -8,6 +8,7 @@ import yaml
 
 from rembric_hooks.limits import MB
 from rembric_installer.edit import Append, Put, parse, render
+from tests.benchmarks import targets
 from tests.benchmarks.harness import interleave
 
 EVENTS = [
@@ -62,9 +63,11 @@ def measure(bench, format, megabytes):
         subjects["parse"] = lambda: cpu_seconds(lambda: PARSERS[format](text))
     timings = interleave(1 if megabytes > 1 else 3, **subjects)
     if format in PARSERS:
-        bench.report(work, timings["edit"], timings["parse"], unit="parses", target=3)
+        bench.report(work, timings["edit"], timings["parse"], unit="parses", target=targets.OTHER_EDIT)
     else:
-        bench.report_value(work, timings["edit"].median, "s", target=None if format == "json5" else 1)
+        bench.report_value(
+            work, timings["edit"].median, "s", target=None if format == "json5" else targets.JSON_EDIT
+        )
 
 
 def run(bench):

@@ -9,6 +9,7 @@ import statistics
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -85,7 +86,7 @@ def floor():
 class Bench:
     def __init__(self, root, *, quick=False):
         self.quick = quick  # the usual sizes only, and fewer runs
-        self.missed = []
+        self._ours, self._peers = defaultdict(list), defaultdict(list)  # results, by target
         self._root = root
         self._sandboxes = []
 
@@ -93,26 +94,44 @@ class Bench:
         self._sandboxes.append(Sandbox(Path(tempfile.mkdtemp(dir=self._root))))
         return self._sandboxes[-1]
 
-    def report(self, work, timing, reference=None, *, unit="F", target=None):
-        """A row: a timing, its ratio to the reference timing, and the most that this ratio may be."""
+    def report(self, work, timing, reference=None, *, unit="F", target=None, peer=None):
+        """A row: a timing and its ratio to the reference. ``peer`` names the target for a peer's own row."""
         ratio = timing.median / reference.median if reference else None
         memory = f"{timing.peak_mb:.0f}" if timing.peak_mb else ""
         figures = (f"{timing.median * 1000:.1f}", f"{timing.p99 * 1000:.1f}", memory)
-        self._row(work, figures, ratio, unit, target)
+        self._row(work, figures, ratio, unit, target, peer)
 
-    def report_value(self, work, value, unit, *, target=None):
+    def report_value(self, work, value, unit, *, target=None, peer=None):
         """A row for something other than a time, such as megabytes."""
-        self._row(work, ("", "", ""), value, unit, target)
+        self._row(work, ("", "", ""), value, unit, target, peer)
+
+    def summarise(self):
+        """Prints a row for each target, and returns whether all were met."""
+        print("| Work | Ours | Target | claude-mem |\n|---|--:|---|--:|")
+        for target, results in self._ours.items():
+            verdict = _verdict(max(results)[0], target)
+            print("|", " | ".join((target.work, _range(results), verdict, _range(self._peers[target]))), "|")
+        return all(max(results)[0] <= target.most for target, results in self._ours.items())
 
     def stop_workers(self):
         for sandbox in self._sandboxes:
             stop_workers(sandbox.folders)
 
-    def _row(self, work, figures, value, unit, target):
-        verdict = ""
-        if target is not None:
-            verdict = f"≤ {target:.3g}: {'met' if value <= target else 'MISSED'}"
-            if value > target:
-                self.missed.append(work)
+    def _row(self, work, figures, value, unit, target, peer):
+        if target:
+            self._ours[target].append((value, unit))
+        if peer:
+            self._peers[peer].append((value, unit))
         result = "" if value is None else f"{value:.2f} {unit}"
-        print("|", " | ".join((work, *figures, result, verdict)), "|", flush=True)
+        print("|", " | ".join((work, *figures, result, _verdict(value, target))), "|", flush=True)
+
+
+def _verdict(value, target):
+    return f"≤ {target.most:.3g}: {'met' if value <= target.most else 'MISSED'}" if target else ""
+
+
+def _range(results):
+    if not results:
+        return ""
+    (least, unit), (most, _) = min(results), max(results)
+    return f"{' to '.join(dict.fromkeys((f'{least:.3g}', f'{most:.3g}')))} {unit}"

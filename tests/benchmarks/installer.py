@@ -6,6 +6,7 @@ from pathlib import Path
 
 from rembric_hooks.runtime import PACKAGE
 from rembric_installer.receipt import read_receipt
+from tests.benchmarks import targets
 from tests.benchmarks.harness import command_peak_mb, interleave, run_timed
 from tests.support.hosts_programs import NODE_PATH, program
 from tests.support.installer import SEVEN
@@ -37,7 +38,9 @@ def run(bench):
         theirs=lambda: from_nothing(theirs, *peer_install),
     )
     bench.report("add-mcp: one server into five hosts", first["theirs"])
-    bench.report("First install, seven hosts", first["ours"], first["theirs"], unit=UNIT, target=5)
+    bench.report(
+        "First install, seven hosts", first["ours"], first["theirs"], unit=UNIT, target=targets.INSTALL
+    )
 
     commands = {
         "list": (theirs, *peer, "list", "-g"),
@@ -49,7 +52,7 @@ def run(bench):
         for name, (box, *command) in commands.items():
             idle[name].peak_mb = command_peak_mb(command, box.environ)
         bench.report("add-mcp list -g", idle["list"])
-        for name, target in (("--status", 0.75), ("--update", 1)):
+        for name, target in (("--status", targets.STATUS), ("--update", targets.UPDATE)):
             bench.report(f"{name}, configs {state}", idle[name], idle["list"], unit=UNIT, target=target)
         # A config that is not byte for byte as we left it must be parsed again.
         for record in read_receipt(ours.folders).hosts.values():

@@ -6,9 +6,10 @@ import time
 from rembric_hooks.project import resolve_project
 from rembric_hooks.settings import ProjectSettings
 from rembric_hooks.store.projects import project_id
+from tests.benchmarks import targets
 from tests.benchmarks.corpus import Corpus, fill
-from tests.benchmarks.harness import floor, interleave, run_timed
-from tests.benchmarks.hooks import PAUSE_SECONDS
+from tests.benchmarks.harness import interleave, run_timed
+from tests.benchmarks.hooks import PAUSE_SECONDS, rested_floor
 from tests.support.marketplace import export, hook_line, plugin_environ
 
 
@@ -26,11 +27,13 @@ def run(bench):
 
     timings = interleave(
         30 if bench.quick else 100,
-        floor=lambda: time.sleep(PAUSE_SECONDS) or floor(),
+        floor=rested_floor,
         prompt=lambda: send("UserPromptSubmit", prompt=corpus.prompt()),
         tool=lambda: send("PostToolUse", tool_name="Read", tool_response=corpus.text(4000)),
         stop=lambda: send("Stop", last_assistant_message=corpus.answer()),
     )
-    bench.report("Plugin: prompt, 10,000 memories", timings["prompt"], timings["floor"], target=2.5)
-    bench.report("Plugin: PostToolUse", timings["tool"], timings["floor"], target=2)
-    bench.report("Plugin: Stop", timings["stop"], timings["floor"], target=2)
+    bench.report(
+        "Plugin: prompt, 10,000 memories", timings["prompt"], timings["floor"], target=targets.PROMPT[10_000]
+    )
+    bench.report("Plugin: PostToolUse", timings["tool"], timings["floor"], target=targets.EVENT)
+    bench.report("Plugin: Stop", timings["stop"], timings["floor"], target=targets.EVENT)

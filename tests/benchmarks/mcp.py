@@ -7,6 +7,7 @@ from functools import partial
 from rembric_hooks.project import resolve_project
 from rembric_hooks.settings import ProjectSettings
 from rembric_hooks.store.projects import project_id
+from tests.benchmarks import targets
 from tests.benchmarks.corpus import Corpus, fill
 from tests.benchmarks.harness import interleave, peak_mb
 from tests.support.mcp_host import McpHost, mcp_remote, use_backend
@@ -71,11 +72,17 @@ def _starts(bench, local, bridged, peer, runs):
     for name, timing in timings.items():
         timing.peak_mb = peaks[name]
     bench.report("mcp-remote, start to tool list", timings["peer"])
-    rows = [("local", "local", 1 / 6), ("first", "bridged, first ever", 1 / 3), ("later", "bridged", 1 / 3)]
+    rows = [
+        ("local", "local", targets.LOCAL_START),
+        ("first", "bridged, first ever", targets.BRIDGED_START),
+        ("later", "bridged", targets.BRIDGED_START),
+    ]
     for name, label, target in rows:
         bench.report(f"Start to tool list: {label}", timings[name], timings["peer"], unit=PEER, target=target)
     for name, label in [("local", "local"), ("later", "bridged")]:
-        bench.report_value(f"Memory after a call: {label}", peaks[name] / peaks["peer"], PEER, target=1 / 3)
+        bench.report_value(
+            f"Memory after a call: {label}", peaks[name] / peaks["peer"], PEER, target=targets.MCP_MEMORY
+        )
 
 
 def _timed(host, tool, arguments=dict):

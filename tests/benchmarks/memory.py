@@ -9,6 +9,7 @@ from functools import partial
 from rembric_hooks.limits import KB, MB
 from rembric_hooks.redact import redact
 from rembric_hooks.store.projects import key_id
+from tests.benchmarks import targets
 from tests.benchmarks.corpus import Corpus, fill
 from tests.benchmarks.harness import Timing, command_peak_mb, floor, interleave, run_timed
 from tests.support.past_sessions import MARCH, append, claude_path, claude_row, claude_turn, memory
@@ -95,10 +96,15 @@ def _import_sessions(bench, size):
     try:
         timings = interleave(2, decode=decode, own=first_import)
         work = f"import-sessions, {size // MB} MB, {len(paths) * TURNS_IN_A_SESSION:,} turns"
-        bench.report(work, timings["own"], timings["decode"], unit="× json.loads", target=3)
+        bench.report(work, timings["own"], timings["decode"], unit="× json.loads", target=targets.IMPORT)
         bench.report("import-sessions, repeated", Timing([run_timed(command, box.environ)[0]]))
         shutil.rmtree(box.folders.data)
-        bench.report_value("import-sessions, memory", command_peak_mb(command, box.environ), "MB", target=100)
+        bench.report_value(
+            "import-sessions, memory",
+            command_peak_mb(command, box.environ),
+            "MB",
+            target=targets.IMPORT_MEMORY,
+        )
     finally:
         shutil.rmtree(box.home / ".claude")
 

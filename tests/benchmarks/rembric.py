@@ -4,6 +4,7 @@ import shutil
 import time
 
 from rembric_hooks.lifecycle import stop_workers, worker_pids
+from tests.benchmarks import targets
 from tests.benchmarks.harness import floor, interleave, peak_mb
 from tests.benchmarks.hooks import OTHER_EVENTS, PAUSE_SECONDS, Rig
 from tests.support.raw_server import make_authority
@@ -31,10 +32,12 @@ def run(bench):
         bench.report_value(
             "Rembric, the one prompt that finds the server hung", rig.send("claude", PROMPT), "s"
         )
-        _events(bench, rig, runs, "server hung", prompt_target=2.5)
+        _events(bench, rig, runs, "server hung", prompt_target=targets.HUNG_PROMPT)
         server.fault = None
         [worker] = worker_pids(rig.box.folders)
-        bench.report_value("Rembric, worker's peak memory", peak_mb(worker), "MB", target=35)
+        bench.report_value(
+            "Rembric, worker's peak memory", peak_mb(worker), "MB", target=targets.WORKER_MEMORY
+        )
         drained(rig.box)
         _first_event(bench, rig, runs // 4)
 
@@ -43,7 +46,7 @@ def _events(bench, rig, runs, condition, prompt_target):
     timings = rig.measure(runs, "claude", (PROMPT, *OTHER_EVENTS))
     bench.report(f"F, {condition}", timings["floor"])
     for event in (PROMPT, *OTHER_EVENTS):
-        target = prompt_target if event == PROMPT else 2
+        target = prompt_target if event == PROMPT else targets.EVENT
         bench.report(f"Rembric, {condition}: {event}", timings[event], timings["floor"], target=target)
 
 
@@ -61,5 +64,8 @@ def _first_event(bench, rig, runs):
             first=lambda event=event: alone(lambda: rig.send("claude", event)),
         )
         bench.report(
-            f"Rembric, first event, no worker ({event})", timings["first"], timings["floor"], target=15
+            f"Rembric, first event, no worker ({event})",
+            timings["first"],
+            timings["floor"],
+            target=targets.FIRST_EVENT,
         )

@@ -10,6 +10,7 @@ import time
 from contextlib import contextmanager
 
 from rembric_hooks.store.projects import key_id
+from tests.benchmarks import targets
 from tests.benchmarks.corpus import Corpus, fill
 from tests.benchmarks.harness import Timing, interleave, peak_mb
 from tests.support.installer import SEVEN
@@ -82,7 +83,7 @@ def start(bench):
     )
     empty = timings["empty"]
     bench.report("An empty Textual app, first frame", empty)
-    bench.report("TUI, first frame", timings["first"], empty, unit="×", target=1.5)
+    bench.report("TUI, first frame", timings["first"], empty, unit="×", target=targets.FIRST_FRAME)
     bench.report("TUI, seven installed hosts listed", timings["listed"], empty, unit="×")
 
 
@@ -110,7 +111,7 @@ def typing(bench, count):
         lag,
         Timing([KEY_SECONDS]),
         unit="keys",
-        target=2,
+        target=targets.TYPING,
     )
 
 

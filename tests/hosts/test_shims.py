@@ -7,17 +7,12 @@ from types import SimpleNamespace
 import pytest
 
 from tests.support.hosts_memory import BRIEF, exchanges, install, memories, payload, query
-from tests.support.hosts_programs import program
+from tests.support.hosts_programs import SHIMS, program
 from tests.support.sandbox import REPOSITORY
 from tests.support.sessions import logged
 
 pytestmark = pytest.mark.real_host  # two of them run under Node
 
-SHIMS = {
-    "opencode": ".config/opencode/plugins/rembric.js",
-    "hermes": ".hermes/plugins/rembric/__init__.py",
-    "openclaw": ".openclaw/extensions/rembric/index.js",
-}
 BROKEN_LAUNCHERS = {
     "missing": None,
     "failing": "echo 'not JSON'; exit 2",

@@ -13,6 +13,13 @@ FOLDERS = ("node/bin", "npm/node_modules/.bin", "hermes/bin", "cabinet/bin", "co
 # Programs from npm need Node on their PATH.
 NODE_PATH = f"{ROOT / 'node/bin'}:/usr/bin:/bin"
 
+# Where an install puts the code that these hosts load, from the home.
+SHIMS = {
+    "opencode": ".config/opencode/plugins/rembric.js",
+    "hermes": ".hermes/plugins/rembric/__init__.py",
+    "openclaw": ".openclaw/extensions/rembric/index.js",
+}
+
 
 def program(name):
     """The path of a real program. Where it is not installed, the test is skipped."""
