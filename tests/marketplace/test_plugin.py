@@ -50,6 +50,7 @@ def test_the_committed_files_are_what_the_manifests_give():
 
 def test_the_root_holds_nothing_that_a_host_would_load_unasked():
     defaults = (".mcp.json", "mcp.json", "hooks/hooks.json", "commands", "skills", "agents", "rules", "bin")
+    defaults += ("plugin.json",)  # Codex prefers it to its own manifest, and then runs no hook
     assert not [name for name in defaults if (REPOSITORY / name).exists()]
 
 
