@@ -33,9 +33,12 @@ class ClaudeMem:
             "DO_NOT_TRACK": "1",
         }
 
-    def send(self, event):
-        """Of the two hooks for SessionStart, which Claude Code runs at once, only the one that answers."""
-        line = self._hooks[event][0]["hooks"][-1]["command"]
+    def start(self):
+        """The first of its two hooks for SessionStart, which waits until the worker is up."""
+        return self.send("SessionStart", position=0)
+
+    def send(self, event, position=-1):
+        line = self._hooks[event][0]["hooks"][position]["command"]
         time.sleep(SETTLE_SECONDS)
         return run_timed(["/bin/bash", "-c", line], self._environ, self._rig.payload(event))[0]
 
@@ -51,6 +54,7 @@ def run(bench):
     runs = 8 if bench.quick else 30
     rig = Rig(bench, MEMORIES)
     with closing(ClaudeMem(rig, bench.sandbox())) as peer:
+        peer.start()
         _warm(bench, rig, peer, runs)
         bench.report_value(
             f"{NAME}: worker's memory", peak_mb(peer.worker()), "MB", peer=targets.WORKER_MEMORY
@@ -77,7 +81,7 @@ def _cold(bench, rig, peer, runs):
         ours=lambda: (
             stop_workers(rig.box.folders) or rig.send("claude", "SessionStart", pause=SETTLE_SECONDS)
         ),
-        theirs=lambda: peer.close() or peer.send("SessionStart"),
+        theirs=lambda: peer.close() or peer.start(),
     )
     bench.report("Ours: first event", timings["ours"], timings["floor"], target=targets.FIRST_EVENT)
     bench.report(f"{NAME}: first event", timings["theirs"], timings["floor"], peer=targets.FIRST_EVENT)

@@ -111,5 +111,5 @@ def _measure(bench, host, call, sessions):
     steps = {event or f"text {at}": partial(step, calls) for at, (event, _) in enumerate(sessions[0])}
     timings = interleave(len(sessions) - 1, floor=rested_floor, **steps)
     for event in (event for event, _ in sessions[0] if event):
-        target = targets.PROMPT[MEMORIES] if event == "UserPromptSubmit" else targets.EVENT
+        target = targets.SHIM_PROMPT if event == "UserPromptSubmit" else targets.SHIM_EVENT
         bench.report(f"{host}'s shim: {event}", timings[event], timings["floor"], target=target)

@@ -13,6 +13,8 @@ PROMPT = {
     10_000: Target("Prompt with recall, 10,000 memories", 2.5),
     100_000: Target("Prompt with recall, 100,000 memories", 4),
 }
+SHIM_EVENT = Target("Any event but a prompt, through a shim", 2)
+SHIM_PROMPT = Target("Prompt through a shim, 10,000 memories", 2.5)
 REMOTE_PROMPT = Target("What a prompt adds to a backend's own time", 2)
 HUNG_PROMPT = Target("Prompt, once the backend is known to hang", 2.5)
 FIRST_EVENT = Target("First event, no worker", 15)
