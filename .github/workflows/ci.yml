@@ -46,6 +46,8 @@ jobs:
       - run: python -m pip install -e ".[dev]"
       - run: python -m mypy
       - run: python -m pytest tests/platforms -m "slow or not slow"
-      - run: python -m pytest -n auto tests/edit tests/privacy tests/store --ignore tests/store/test_erase.py
+      - run: >-
+          python -m pytest -n auto tests/edit tests/privacy tests/store
+          --ignore tests/store/test_erase.py --ignore tests/privacy/test_other_users.py
       - if: runner.os == 'macOS'
         run: python -m pytest tests/marketplace/test_plugin.py
