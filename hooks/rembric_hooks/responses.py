@@ -47,11 +47,11 @@ class Response:
     @property
     def retry_after(self) -> float:
         """The seconds that the server asked us to wait, or 0."""
-        from email.utils import mktime_tz, parsedate_tz
-
-        value = self.headers.get("retry-after", "").strip()
+        value = self.headers.get("retry-after", "").strip() or "0"
         if value.isdecimal():
             return float(value)
+        from email.utils import mktime_tz, parsedate_tz
+
         date = parsedate_tz(value)
         return max(0.0, mktime_tz(date) - time.time()) if date and date[0] <= 9999 else 0.0
 

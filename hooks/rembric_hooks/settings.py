@@ -2,7 +2,6 @@
 
 import tomllib
 from dataclasses import dataclass, field, fields, is_dataclass, replace
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -100,6 +99,8 @@ def _overlay(defaults: Section, table: dict[str, Any], prefix: str) -> Section:
     assert is_dataclass(defaults) and not isinstance(defaults, type)
     names = [each.name for each in fields(defaults)]
     for key in table.keys() - names:
+        from difflib import get_close_matches
+
         hints = "".join(f"; did you mean {name}?" for name in get_close_matches(key.lower(), names, 1))
         raise ValueError(f"{prefix}{key} is not a setting{hints}")
     values = {key: _checked(getattr(defaults, key), value, prefix + key) for key, value in table.items()}

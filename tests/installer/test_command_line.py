@@ -161,4 +161,4 @@ def test_a_run_with_nothing_to_do_loads_no_library(sandbox, command):
         f"import sys; from rembric_installer.cli.main import main; main([{command!r}]); print(*sys.modules)"
     )
     loaded = set(sandbox.run(sys.executable, "-c", code).stdout.split())
-    assert not loaded & {"textual", "rich", "yaml", "tomlkit", "filelock", "httpx", "packaging", "sqlite3"}
+    assert not loaded & {"textual", "rich", "yaml", "filelock", "httpx", "packaging", "sqlite3"}

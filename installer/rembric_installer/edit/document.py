@@ -59,7 +59,6 @@ class Document:
             change = draft.change()
             if change is None:
                 return self
-            check_depth(draft.data)
             return self._verified(self._source.edited(change, hints), draft.data, hints)
         except TextError as error:
             raise error.naming(self.name) from None

@@ -34,6 +34,8 @@ def same(left: Any, right: Any) -> bool:
     """Equality as a config means it: ``true`` is not 1, NaN is NaN, and the order of keys is free."""
     if left is right:
         return True
+    if type(left) is str:
+        return bool(left == right)
     if isinstance(left, dict):
         return (
             isinstance(right, dict)

@@ -1,9 +1,10 @@
 """Reads ``manifests/hosts/``. ``docs/adding-a-host.md`` describes the keys."""
 
-import tomllib
 from collections.abc import Iterable
 from functools import cache
 from typing import NamedTuple
+
+import tomli  # compiled, and so several times as fast as tomllib
 
 from rembric_hooks.errors import UsageError
 from rembric_hooks.events import Json
@@ -31,7 +32,7 @@ def host_names() -> list[str]:
 @cache
 def load_host(name: str, platform: str) -> Host:
     """A table named after the platform overrides keys in the manifest's other tables."""
-    manifest = tomllib.loads((MANIFESTS / "hosts" / f"{name}.toml").read_text(encoding="utf-8"))
+    manifest = tomli.loads((MANIFESTS / "hosts" / f"{name}.toml").read_text(encoding="utf-8"))
     for table, overrides in manifest.get(platform, {}).items():
         manifest[table] |= overrides
     return Host(name, manifest)
