@@ -64,7 +64,9 @@ def named_secrets(text: str, lowered: str) -> Iterator[Span]:
 
 def is_secret_field(name: str, value: str) -> bool:
     kind = kind_of(name[-NAME_LENGTH:])
-    return kind is not None and not _is_no_secret(value) and _is_secret_literal(kind, value)
+    return bool(
+        kind and not _is_no_secret(value, literal=kind is Kind.PASSWORD) and _is_secret_literal(kind, value)
+    )
 
 
 def _secret_after(text: str, link: re.Match[str]) -> Span | None:
@@ -77,9 +79,11 @@ def _secret_after(text: str, link: re.Match[str]) -> Span | None:
         value = text[start:end]
         stated = link["assigns"] or link["says"] or name.startswith("-") or name.isupper()
         is_secret = _is_secret_literal(kind, value) if stated else _stands_out(kind, value)
-        return (start, end) if is_secret and not _is_no_secret(value) else None
+        literal = kind is Kind.PASSWORD and value != name.lower()
+        return (start, end) if is_secret and not _is_no_secret(value, literal=literal) else None
     bare = compiled(rf"""["']?({BARE_CHARACTER}{{1,{SAMPLE}}}+)""").match(text, link.end())
-    if not bare or _is_no_secret(bare[1]) or not _is_secret_word(kind, name, link, bare):
+    literal = link["assigns"] == "=" and name.isupper()
+    if not bare or _is_no_secret(bare[1], literal=literal) or not _is_secret_word(kind, name, link, bare):
         return None
     whole = compiled(f"{BARE_CHARACTER}++").match(text, bare.start(1)) or bare
     return whole.start(), whole.start() + len(_trimmed(whole[0]))
@@ -89,9 +93,11 @@ def _trimmed(value: str) -> str:
     return value.rstrip(".)}") or value
 
 
-def _is_no_secret(value: str) -> bool:
+def _is_no_secret(value: str, *, literal: bool) -> bool:
+    """``literal`` is for where no code stands, so that ``my-secret-pw`` is a password and not its name."""
     word = value.rstrip(".:?)]}")
-    return not value.strip() or is_stand_in(value) or fits(NO_VALUE, word) or names_a_secret(word)
+    passes_a_name = names_a_secret(word) and not (literal and fits(r"[a-z]++(?:[_-][a-z]++)++", word))
+    return not value.strip() or is_stand_in(value) or fits(NO_VALUE, word) or passes_a_name
 
 
 def _is_secret_literal(kind: Kind, value: str) -> bool:

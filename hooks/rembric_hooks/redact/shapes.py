@@ -29,6 +29,10 @@ VENDOR_KEY = r"""(?x)
       | eyJ[\w-]{8,1000}+\.(?:[\w-]{8,}+|(?=\.))(?:\.[\w-]++|\.(?=\.)){0,4}+
     )
 """
+ORDINARY = r"""(?x)
+    [A-Za-z][a-z]*+ (?: [A-Z][a-z]{2,}+ | [_./:-][A-Za-z]++ )*+ (?:\(\d*+\))? [.,;:!?)]*+
+  | [A-Z_]++ | [\d.]++ | .*[^!-~].* | [/~].*
+"""
 
 
 def _is_literal(value: str) -> bool:
@@ -48,6 +52,11 @@ def _is_mixed(value: str) -> bool:
     return (
         fits(r"(?=.*[A-Z])(?=.*[a-z]).*\d[A-Za-z].*", value) and looks_generated(value) and _is_literal(value)
     )
+
+
+def _is_no_word(value: str) -> bool:
+    """In a sentence, only what is neither a word, a number, a name nor a path is taken for a password."""
+    return len(value) >= 6 and not fits(ORDINARY, value) and _is_literal(value)
 
 
 class Rule(NamedTuple):
@@ -75,6 +84,23 @@ QUERY_SIGNATURE = r"[?&](?:sig|signature|x-amz-signature|x-goog-signature|code|a
 PATH_KEY = r"\.[a-z]{2,10}+(?:/ws)?/v\d/([\w-]{32,64}+)(?![\w/.-])"
 # A later argument of a call that signs in or signs.
 SIGNING_CALL = r"""\((?:[^()\n]{0,200}?, ?)b?["']([^\s"']{8,200}+)["']\s?[,)]"""
+# The password comes first, and what it is follows.
+NAMED_AFTERWARDS = (
+    r"""(?<!\S)["'`]?([^\s"'`]{6,200}+)["'`]? (?:is|as) (?:the|my|our|your)(?: \w{1,20}+){0,2}? """
+    r"(?:password|passphrase|api key|token)(?=[.,;!]|$|\n| (?:for|on|to|and)\b)"
+)
+OTHER_LANGUAGES = (
+    "contraseña",
+    "kennwort",
+    "mot de passe",
+    "senha",
+    "wachtwoord",
+    "пароль",
+    "パスワード",
+    "비밀번호",
+)
+IS_IN_OTHER_LANGUAGES = r"(?: ?[:：=]| (?:es|est|ist|is|lautet|é|—)(?= )|は|는) ?"
+SECRET_NAME = r"(?:password|secret|token|api_?key)"
 
 RULES = (
     Rule("@", URL_PASSWORD),
@@ -112,6 +138,21 @@ RULES = (
     Rule("redis-cli", rf"redis-cli {LATER_OPTION}-a {ARGUMENT}"),
     Rule(" login ", rf" login {LATER_OPTION}-p {ARGUMENT}"),
     Rule(" pass:", rf" -pass(?:in|out)? pass:{ARGUMENT}"),
+    Rule("mongo", rf"mongo(?:sh|dump|restore)? {LATER_OPTION}-p {ARGUMENT}", _is_no_word),
+    Rule("ldap", rf"ldap(?:search|add|modify|delete|whoami) {LATER_OPTION}-w {ARGUMENT}", _is_no_word),
+    Rule("zip -p ", rf"\bzip -p {ARGUMENT}"),
+    Rule("smbclient ", rf"smbclient {LATER_OPTION}-u [^\s%]{{1,100}}+%{ARGUMENT}"),
+    Rule("sqlplus ", r"sqlplus \w{1,100}+/([^\s@]{1,200}+)"),
+    Rule(":5432:", r":5432:[\w*-]{1,100}+:[\w*-]{1,100}+:(\S++)"),  # a line of .pgpass
+    *(Rule(noun, NAMED_AFTERWARDS, _is_no_word) for noun in ("pass", "api key", "token")),
+    *(Rule(word, rf"{word}{IS_IN_OTHER_LANGUAGES}{ARGUMENT}", _is_no_word) for word in OTHER_LANGUAGES),
+    Rule(
+        "pass", rf"pass(?:word|phrase)(?: as |:\r?\n| +\| +){ARGUMENT}(?=[ \t]*+(?:[\r\n|]|$))", _is_no_word
+    ),
+    Rule(" phrase", r"(?:seed|recovery) phrase(?::| is:?)\s++((?:[a-z]{3,8}+ ){11,23}[a-z]{3,8}+)"),
+    Rule("token ", r"token ((?:[0-9a-f]{4,8}+-){4}[0-9a-f]{12})"),
+    Rule("new string(", rf"{SECRET_NAME} = new string\((?=\"){ARGUMENT}"),
+    Rule('variable "', rf'{SECRET_NAME}" \{{[^{{}}]{{0,200}}?default ++= (?="){ARGUMENT}'),
     Rule("identified ", rf"""identified (?:with \w++ )?by (?=["']){ARGUMENT}"""),
 )
 
