@@ -36,7 +36,9 @@ class Store:
         if not path.exists():
             os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
         self._inode = path.stat().st_ino
-        self.connection = sqlite3.connect(path, busy_seconds, isolation_level=None, check_same_thread=False)
+        self.connection = sqlite3.connect(
+            path, timeout=busy_seconds, isolation_level=None, check_same_thread=False
+        )
         self.connection.row_factory = sqlite3.Row
         try:
             self._prepare()

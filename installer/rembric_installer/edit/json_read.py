@@ -50,13 +50,17 @@ def read_json(text: str, *, allow_nan: bool = False) -> Any:
         cause = error.msg.removesuffix(" at").removesuffix(" starting")
         if text.startswith(("//", "/*"), error.pos):
             cause = "this file must be plain JSON, which has no comments"
-        elif text.startswith(("]", "}"), error.pos) and text[: error.pos].rstrip().endswith(","):
+        elif "trailing comma" in cause or _follows_a_comma(text, error.pos):  # only Python 3.13 names it
             cause = "a comma too many before the closing bracket"
         elif cause == "Extra data":
             cause = "more text follows the closing bracket"
         raise TextError(uncapitalised(cause), error.lineno) from None
     except ValueError:
         raise TextError("a number has too many digits") from None
+
+
+def _follows_a_comma(text: str, position: int) -> bool:
+    return text.startswith(("]", "}"), position) and text[:position].rstrip().endswith(",")
 
 
 def read_extended(text: str, tokens: Tokens) -> Any:
