@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.backends import note_for, real_command
-from tests.support.hosts import DRIVERS, Claude, Codex
+from tests.support.hosts import DRIVERS, Claude, Codex, quick_ones_by_default
 from tests.support.sessions import eventually
 
 pytestmark = pytest.mark.real_host
@@ -46,8 +46,9 @@ def test_each_host_saves_a_note_and_is_given_the_others(sandbox, shop, backend):
     assert [path.name for path in shop.iterdir()] == [".git"]
 
 
-@pytest.mark.parametrize("driver", DRIVERS.values(), ids=DRIVERS)
-def test_the_remembrance_loop(sandbox, registry, shop, driver):
+@pytest.mark.parametrize("name", quick_ones_by_default(DRIVERS))
+def test_the_remembrance_loop(sandbox, registry, shop, name):
+    driver = DRIVERS[name]
     host, flags = installed(driver, sandbox)
     flags = [flag.replace("servers.rembric", "servers.remembrance") for flag in flags]
     ids = {"query_id": "qry_1", "result_id": "res_vercel-previews"}

@@ -4,7 +4,7 @@ import pytest
 
 from rembric_hooks.lifecycle import stop_workers
 from tests.support.doctor import checks, names_only, set_value, troubles
-from tests.support.hosts import DRIVERS
+from tests.support.hosts import DRIVERS, quick_ones_by_default
 from tests.support.hosts_memory import BRIEF, install
 
 SWITCHES = {
@@ -16,7 +16,7 @@ SWITCHES = {
 
 
 @pytest.mark.real_host
-@pytest.mark.parametrize("name", SWITCHES)
+@pytest.mark.parametrize("name", quick_ones_by_default(SWITCHES))
 def test_a_switch_that_really_silences_the_host(sandbox, name):
     check, file, keys, value = SWITCHES[name]
     host, shop = DRIVERS[name](sandbox), sandbox.repository()

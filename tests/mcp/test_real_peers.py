@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from tests.support.hosts import DRIVERS, Codex
+from tests.support.hosts import DRIVERS, Codex, quick_ones_by_default
 from tests.support.hosts_programs import NODE_PATH, program
 from tests.support.mcp_host import McpHost, mcp_remote, use_backend, wait_until
 from tests.support.mcp_servers import SdkServer
@@ -74,7 +74,7 @@ def test_the_bridge_answers_as_mcp_remote_does(sandbox):
         assert conversation() == conversation(**mcp_remote(server.url))
 
 
-@pytest.mark.parametrize("name", DRIVERS)
+@pytest.mark.parametrize("name", quick_ones_by_default(DRIVERS))
 def test_a_real_hosts_summary_joins_the_session_and_project_that_its_hooks_recorded(sandbox, name):
     host = DRIVERS[name](sandbox)
     sandbox.run("rembric-install", "--host", name)

@@ -6,6 +6,8 @@ Make the driver before installing: some write the host's own config file, to poi
 import json
 from dataclasses import dataclass
 
+import pytest
+
 from rembric_installer.doctor.codex import app_server
 from tests.support.hosts_programs import NODE_PATH, program
 from tests.support.model import ModelRequest, ScriptedModel, Step
@@ -243,3 +245,9 @@ class OpenClaw(Host):
 
 
 DRIVERS = {driver.name: driver for driver in (Claude, Codex, Copilot, Opencode, Hermes, OpenClaw)}
+SLOW_TO_START = ("hermes", "openclaw", "opencode")
+
+
+def quick_ones_by_default(names):
+    """As parameters. Each host's own session test always runs, but these take too long for every other."""
+    return [pytest.param(name, marks=[pytest.mark.slow] * (name in SLOW_TO_START)) for name in names]
