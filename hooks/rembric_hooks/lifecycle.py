@@ -58,6 +58,7 @@ def _start_serving(folders: Folders) -> None:
     lock = os.open(folders.state / f"{name}.lock", os.O_CREAT | os.O_RDWR, 0o600)
     try:
         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        os.ftruncate(lock, 0)  # before anything listens, so that nobody reads the last worker's id
         with socket.socket(socket.AF_UNIX) as listener, chdir(folders.state):
             address = Path(f"{name}.sock")
             address.unlink(missing_ok=True)
@@ -65,7 +66,6 @@ def _start_serving(folders: Folders) -> None:
             address.chmod(0o600)
             listener.listen(BACKLOG)
             pid = _spawn(folders, listener.fileno(), lock)
-        os.ftruncate(lock, 0)
         os.write(lock, str(pid).encode())
     except BlockingIOError:
         pass

@@ -40,9 +40,9 @@ def shelf_of(memory: Memory) -> int:
 
 def occupied_range(store: Store, shelf: int) -> tuple[int, int]:
     """The first and the last address in use on a shelf; with none, its start."""
-    sql = """SELECT coalesce((SELECT min(address) FROM memories WHERE address BETWEEN ?1 AND ?2), ?1),
-        coalesce((SELECT max(address) FROM memories WHERE address BETWEEN ?1 AND ?2), ?1)"""
-    [(first, last)] = store.query(sql, (shelf << SHELF_BITS, ((shelf + 1) << SHELF_BITS) - 1))
+    edge = "coalesce((SELECT {}(address) FROM memories WHERE address BETWEEN :start AND :end), :start)"
+    bounds = {"start": shelf << SHELF_BITS, "end": ((shelf + 1) << SHELF_BITS) - 1}
+    [(first, last)] = store.query(f"SELECT {edge.format('min')}, {edge.format('max')}", bounds)
     return first, last
 
 

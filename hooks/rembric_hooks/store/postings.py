@@ -38,8 +38,8 @@ class Matches:
         if replace(where, project_id=None, with_user=False) not in (Filter(), Filter(status=None)):
             condition, self._values = where.sql()
             self._source = f"memory_index CROSS JOIN memories ON address = found WHERE {condition} AND"
-        sql = "SELECT * FROM shelves WHERE memories > 0 AND (?1 IS NULL OR id IN (?1, ?2))"
-        shelves = store.query(sql, (where.project_id, index.USER_SHELF))
+        sql = "SELECT * FROM shelves WHERE memories > 0 AND (:own IS NULL OR id IN (:own, :user))"
+        shelves = store.query(sql, {"own": where.project_id, "user": index.USER_SHELF})
         self._sizes = {name: sum(shelf[name] for shelf in shelves) for name in ("memories", "saved", "told")}
         self.size: int = self._sizes["memories"]
         self.mean_length: float = sum(shelf["characters"] for shelf in shelves) / (self.size or 1)
