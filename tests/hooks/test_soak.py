@@ -82,6 +82,13 @@ class Soak:
         with self.box.store() as store, store.transaction():
             time.sleep(2)
 
+    def worker_mb(self):
+        """Nothing while the worker is dying. The event starts one, should the last fault have come late."""
+        self.box.run(*self.commands[0], "SessionEnd", stdin='{"session_id": "idle"}')
+        with suppress(OSError, IndexError):
+            return max(map(peak_mb, worker_pids(self.box.folders)), default=None)
+        return None
+
     def met_a_full_disk(self, mark):
         began, ended = self.sent[mark]
         return any(began < freed and filled < ended for filled, freed in self.full_disks)
@@ -113,9 +120,9 @@ def test_every_committed_event_is_there_once(sandbox, events, rounds):
             soak.reach(0.5 * number / len(faults))
             fault()
         soak.reach(0.7)
-        early_mb = max(map(peak_mb, eventually(lambda: worker_pids(box.folders))))
+        early_mb = eventually(soak.worker_mb)
         list(sessions)
-        late_mb = max(map(peak_mb, worker_pids(box.folders)))
+        late_mb = eventually(soak.worker_mb)
         eventually(lambda: not spooled_paths(box.folders))
 
         turns = [memory.exchange for memory in stored(box)]

@@ -14,6 +14,7 @@ from tests.support.model import ModelRequest, ScriptedModel, Step
 
 MODEL = "scripted-model"
 TURN_SECONDS = 300
+SERVER_WAIT_MS = 60_000  # by default a host asks its model after about 2 s, with or without our tools
 
 
 @dataclass(frozen=True)
@@ -91,6 +92,7 @@ class Claude(Host):
             "ANTHROPIC_BASE_URL": url,
             "ANTHROPIC_API_KEY": "sk-ant-made-up",
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "CLAUDE_CODE_MCP_STARTUP_WAIT_MS": str(SERVER_WAIT_MS),
             "ENABLE_TOOL_SEARCH": "false",
         }
 
@@ -111,6 +113,7 @@ class Codex(Host):
             "model_providers.scripted.base_url": f"{url}/v1",
             "model_providers.scripted.wire_api": "responses",
             "model_auto_compact_token_limit": 50_000,
+            "mcp_optional_startup_grace_ms": SERVER_WAIT_MS,
             "sandbox_mode": "workspace-write",
             "analytics.enabled": False,
         }
