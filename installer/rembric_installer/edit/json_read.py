@@ -8,7 +8,7 @@ from rembric_installer.edit.scanner import DOUBLE_QUOTED, Tokens
 from rembric_installer.edit.source import NEWLINE, skip
 from rembric_installer.edit.values import TextError, uncapitalised
 
-BLOCK_COMMENT = r"/\*[\s\S]*?\*/"
+BLOCK_COMMENT = r"(?>/\*[\s\S]*?\*/)"  # atomic, or a match that fails would try each later end too
 JSONC_COMMENT = rf"//[^\r\n]*+|{BLOCK_COMMENT}"
 JSON5_COMMENT = rf"//[^\r\n\u2028\u2029]*+|{BLOCK_COMMENT}"
 JSON5_STRING = DOUBLE_QUOTED + "|" + DOUBLE_QUOTED.replace('"', "'")
@@ -39,7 +39,7 @@ JSON5_ESCAPED = dict(zip("bfnrtv0", "\b\f\n\r\t\v\0", strict=True))
 
 def read_json(text: str, *, allow_nan: bool = False) -> Any:
     def refuse(word: str) -> NoReturn:
-        words = re.finditer(f"{DOUBLE_QUOTED}|(NaN|Infinity)", text)
+        words = re.finditer(f"{DOUBLE_QUOTED}?|(NaN|Infinity)", text)
         raise json.JSONDecodeError(f"JSON has no {word}", text, next(w.start() for w in words if w[1]))
 
     if not text.strip(" \t\r\n"):

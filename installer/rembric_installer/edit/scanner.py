@@ -46,7 +46,7 @@ class Tokens:
     def to_bracket(self) -> re.Pattern[str]:
         # The bound on repeats keeps the matcher's own stack small.
         other = r"""[^][{}"'/#]*+"""
-        passed = f"{other}(?:(?:{self._string}|{self._comment}){other}){{0,999}}"
+        passed = f"{other}(?:(?>{self._string}|{self._comment}){other}){{0,999}}"
         return re.compile(passed + r"(?:([\[{])|([]}]))?")
 
 

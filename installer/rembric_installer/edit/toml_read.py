@@ -14,7 +14,7 @@ STRING = (
     r'"""[^"\\]*+(?:(?:\\[\s\S]|"(?!""))[^"\\]*+)*"{3,5}'
     rf"|'''[\s\S]*?'{{3,5}}|{DOUBLE_QUOTED}|'[^']*+'"
 )
-KEY_PART = rf"[A-Za-z0-9_-]++|{DOUBLE_QUOTED}|'[^']*+'"
+KEY_PART = rf"[A-Za-z0-9_-]++|'[^']*+'|{DOUBLE_QUOTED}"
 KEY = rf"(?:{KEY_PART})(?:[ \t]*+\.[ \t]*+(?:{KEY_PART}))*"
 # A space may part a date from its time.
 TOKENS = Tokens(string=STRING, comment=r"#[^\r\n]*+", key=KEY, word=r"[\w:.+-]++(?: [0-9][\w:.+-]*+)?")
@@ -49,7 +49,7 @@ class TomlText(ScannedSource):
     def read_key(self, written: str) -> Any:
         if '"' not in written and "'" not in written:
             return tuple(map(str.strip, written.split(".")))
-        parts = re.findall(KEY_PART, written)
+        parts = re.findall(f"{KEY_PART}?", written)  # with the last quote optional, no match is given up
         return tuple(tomli.loads(f"key = {part}")["key"] if part[0] in "\"'" else part for part in parts)
 
     def statements(self) -> Iterator[Statement]:

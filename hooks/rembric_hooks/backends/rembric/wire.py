@@ -10,7 +10,7 @@ from rembric_hooks.events import Json
 from rembric_hooks.urls import check_url
 
 SESSION_ID = re.compile(r"[A-Za-z0-9_-]{8,128}")
-PASTED_PAGE = re.compile(r"/(?:mcp(?:/[^/]+)?|dashboard(?:/.*)?|healthz)$")
+PASTED_PAGE = re.compile(r"/(?:mcp(?:/[^/]+)?|dashboard(?:/(?s:.*))?|healthz)$")
 MEMORY_TYPES = ("user", "feedback", "project", "reference")
 TYPE_FOR = {"preference": "user", "procedural": "reference"}
 
