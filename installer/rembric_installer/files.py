@@ -49,21 +49,20 @@ def naming(path: Path | str) -> Iterator[None]:
 
 
 def read(path: Path | str) -> bytes | None:
-    try:
-        status = os.stat(path)
-        if not stat.S_ISREG(status.st_mode):
-            raise FileError(f"{path}: not a regular file")
-        if status.st_size > CONFIG_BYTES:
-            raise FileError(f"{path}: larger than {CONFIG_BYTES // MB} MB")
-        with open(path, "rb", buffering=0) as file:
-            return file.read()
-    except FileNotFoundError:
-        return None
-    except NotADirectoryError:
-        blocker = next(folder for folder in Path(path).parents if folder.exists())
-        raise FileError(f"{blocker}: a file stands where a folder must be; move it away") from None
-    except OSError as error:
-        raise FileError(f"{path}: {error.strerror}") from error
+    with naming(path):
+        try:
+            status = os.stat(path)
+            if not stat.S_ISREG(status.st_mode):
+                raise FileError(f"{path}: not a regular file")
+            if status.st_size > CONFIG_BYTES:
+                raise FileError(f"{path}: larger than {CONFIG_BYTES // MB} MB")
+            with open(path, "rb", buffering=0) as file:
+                return file.read()
+        except FileNotFoundError:
+            return None
+        except NotADirectoryError:
+            blocker = next(folder for folder in Path(path).parents if folder.exists())
+            raise FileError(f"{blocker}: a file stands where a folder must be; move it away") from None
 
 
 def is_gone(path: str) -> bool:
