@@ -2,18 +2,16 @@
 
 import json
 import os
-import runpy
 import subprocess
 import time
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from types import SimpleNamespace
 
 from tests.benchmarks import targets
 from tests.benchmarks.harness import interleave
 from tests.benchmarks.hooks import PAUSE_SECONDS, Rig, rested_floor
-from tests.support.hosts_programs import SHIMS, program
+from tests.support.hosts_programs import SHIMS, hermes_hooks, program
 from tests.support.sessions import stored
 
 MEMORIES = 10_000
@@ -77,10 +75,7 @@ def under_node(rig, host):
 def in_this_python(rig, host):
     os.environ.update(rig.box.environ)
     os.chdir(rig.shop)
-    hooks = {}
-    runpy.run_path(str(rig.box.home / SHIMS[host]))["register"](
-        SimpleNamespace(register_hook=hooks.__setitem__)
-    )
+    hooks = hermes_hooks(rig.box.home / SHIMS[host])
 
     def call(name, fields):
         started = time.perf_counter()

@@ -1,13 +1,11 @@
 """The installed shims on captured events: what is too slow, or too rare, to provoke in the real hosts."""
 
 import json
-import runpy
-from types import SimpleNamespace
 
 import pytest
 
 from tests.support.hosts_memory import BRIEF, exchanges, install, memories, payload, query
-from tests.support.hosts_programs import SHIMS, program
+from tests.support.hosts_programs import SHIMS, hermes_hooks, program
 from tests.support.sandbox import REPOSITORY
 from tests.support.sessions import logged
 
@@ -30,8 +28,7 @@ def shop(sandbox, monkeypatch):
 def replay(sandbox, host, *calls):
     shim = sandbox.home / SHIMS[host]
     if host == "hermes":
-        hooks = {}
-        runpy.run_path(str(shim))["register"](SimpleNamespace(register_hook=hooks.__setitem__))
+        hooks = hermes_hooks(shim)
         return [hooks[name](**fields) for name, fields in calls]
     script = REPOSITORY / "tests/support/hosts_replay.mjs"
     result = sandbox.run(program("node"), script, shim, sandbox.home / "shop", stdin=json.dumps(calls))

@@ -1,8 +1,10 @@
 """Finds the real third-party programs that ``.ci/install-hosts`` puts under ``REMBRIC_TEST_HOSTS``."""
 
 import os
+import runpy
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -19,6 +21,13 @@ SHIMS = {
     "hermes": ".hermes/plugins/rembric/__init__.py",
     "openclaw": ".openclaw/extensions/rembric/index.js",
 }
+
+
+def hermes_hooks(shim):
+    """Loads the shim as Hermes does, and returns what it registered, by name."""
+    hooks = {}
+    runpy.run_path(str(shim))["register"](SimpleNamespace(register_hook=hooks.__setitem__))
+    return hooks
 
 
 def program(name):
